@@ -2,7 +2,7 @@
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/stand-in)
 include_directories(SYSTEM $<TARGET_PROPERTY:optally_tracer_core,INTERFACE_INCLUDE_DIRECTORIES>)
 
-add_library(stand_in_driver SHARED driver.cpp)
+add_library(stand_in_driver SHARED driver.cpp gpu.cpp)
 target_link_libraries(stand_in_driver PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(stand_in_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 

@@ -61,7 +61,7 @@ class Cupti final : public Tool {
 
   void driver_ready() override {
     const std::lock_guard lock(mutex);
-    add(CUpti_ActivityDevice4{.kind = CUPTI_ACTIVITY_KIND_DEVICE, .name = "Stand-in, not a GPU"});
+    add(CUpti_ActivityDevice4{.kind = CUPTI_ACTIVITY_KIND_DEVICE, .name = device_name});
   }
 
   void call(CUpti_CallbackId id, uint64_t start, std::span<const Work> work) override {
@@ -78,16 +78,16 @@ class Cupti final : public Tool {
     for (const Work& piece : work) {
       if (piece.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) {
         add_work(CUpti_ActivityKernel9{.registersPerThread = 32,
-                                       .gridX = 1024,
-                                       .gridY = 1,
-                                       .gridZ = 1,
-                                       .blockX = 256,
-                                       .blockY = 1,
-                                       .blockZ = 1,
+                                       .gridX = piece.grid[0],
+                                       .gridY = piece.grid[1],
+                                       .gridZ = piece.grid[2],
+                                       .blockX = piece.block[0],
+                                       .blockY = piece.block[1],
+                                       .blockZ = piece.block[2],
                                        .name = piece.name},
                  piece);
       } else if (piece.kind == CUPTI_ACTIVITY_KIND_MEMCPY) {
-        add_work(CUpti_ActivityMemcpy5{.copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_HTOD, .bytes = piece.bytes}, piece);
+        add_work(CUpti_ActivityMemcpy5{.copyKind = static_cast<uint8_t>(piece.copy), .bytes = piece.bytes}, piece);
       } else {
         add_work(CUpti_ActivityMemset4{.bytes = piece.bytes}, piece);
       }
@@ -203,6 +203,15 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
   NAME(RUNTIME, cudaGetDevice_v3020);
   NAME(RUNTIME, cudaDeviceSynchronize_v3020);
   NAME(RUNTIME, cudaGraphLaunch_v10000);
+  NAME(RUNTIME, cudaGraphInstantiate_v12000);
+  NAME(RUNTIME, cudaStreamBeginCapture_v10000);
+  NAME(RUNTIME, cudaStreamEndCapture_v10000);
+  NAME(RUNTIME, cudaStreamSynchronize_v3020);
+  NAME(RUNTIME, cudaEventRecord_v3020);
+  NAME(RUNTIME, cudaEventSynchronize_v3020);
+  NAME(RUNTIME, cudaMalloc_v3020);
+  NAME(RUNTIME, cudaMallocHost_v3020);
+  NAME(RUNTIME, cudaFree_v3020);
   return CUPTI_ERROR_INVALID_PARAMETER;
 }
 

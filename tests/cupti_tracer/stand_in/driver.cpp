@@ -1,17 +1,15 @@
-#pragma GCC visibility push(default)
-#include <cuda.h>
-#pragma GCC visibility pop
+#include "tests/cupti_tracer/stand_in/driver.hpp"
+
 #include <cupti_driver_cbid.h>
 #include <cupti_runtime_cbid.h>
 #include <dlfcn.h>
 
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <utility>
 #include <vector>
 
-#include "tests/cupti_tracer/clients/gpu.hpp"
-#include "tests/cupti_tracer/stand_in/tool.hpp"
 
 namespace stand_in {
 
@@ -23,7 +21,7 @@ namespace {
 std::mutex queue_mutex;
 uint64_t busy_until = 0;
 std::atomic<uint64_t> last_node = 0;
-thread_local std::vector<Work>* captured = nullptr;
+thread_local std::optional<std::vector<Work>> captured;
 
 void notify(CUpti_CallbackId id, uint64_t node, uint64_t original = 0) {
   // NOLINTBEGIN(performance-no-int-to-ptr): a node's handle is its id.
@@ -34,11 +32,21 @@ void notify(CUpti_CallbackId id, uint64_t node, uint64_t original = 0) {
   if (tool != nullptr) tool.load()->callback(CUPTI_CB_DOMAIN_RESOURCE, id, &resource);
 }
 
-/// Takes about as long as the quickest real call does.
-void call(CUpti_CallbackId id, std::vector<Work> work = {}) {
+}  // namespace
+
+void initialize() {
+  if (driver_ready) return;
+  if (const char* const path = std::getenv("CUDA_INJECTION64_PATH")) {
+    reinterpret_cast<int (*)()>(dlsym(dlopen(path, RTLD_NOW), "InitializeInjection"))();
+  }
+  driver_ready = true;
+  if (tool != nullptr) tool.load()->driver_ready();
+}
+
+void call(CUpti_CallbackId id, std::vector<Work> work) {
   const uint64_t start = now();
   for (Work& piece : work) {
-    if (captured != nullptr) {
+    if (captured) {
       piece.node = ++last_node;
       notify(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, piece.node);
       captured->push_back(piece);
@@ -47,7 +55,7 @@ void call(CUpti_CallbackId id, std::vector<Work> work = {}) {
       piece.end = busy_until = std::max(busy_until, start) + piece.nanos;
     }
   }
-  if (captured != nullptr) work.clear();
+  if (captured) work.clear();
   while (now() < start + 1000) {
   }
   if (tool != nullptr) tool.load()->call(id, start, work);
@@ -62,66 +70,36 @@ void driver_call(CUpti_CallbackId id) {
 }
 
 void wait() {
-  if (captured != nullptr) std::abort();  // The real one invalidates the capture.
+  if (captured) std::abort();  // The real one invalidates the capture.
   std::unique_lock lock(queue_mutex);
   const std::chrono::system_clock::time_point idle{std::chrono::nanoseconds(busy_until)};
   lock.unlock();
   std::this_thread::sleep_until(idle);
 }
 
-}  // namespace
-}  // namespace stand_in
-
-using namespace stand_in;
-
-void gpu::initialize() {
-  if (const char* const path = std::getenv("CUDA_INJECTION64_PATH")) {
-    reinterpret_cast<int (*)()>(dlsym(dlopen(path, RTLD_NOW), "InitializeInjection"))();
-  }
-  driver_ready = true;
-  if (tool != nullptr) tool.load()->driver_ready();
-}
-
-void gpu::launch(Kernel kernel, int microseconds) {
-  call(CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000, {{.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-                                                          .name = kernel == Kernel::alpha ? "alpha" : "beta",
-                                                          .nanos = uint64_t{1000} * microseconds}});
-}
-
-void gpu::upload(size_t bytes) {
-  call(CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyAsync_v3020, {{.kind = CUPTI_ACTIVITY_KIND_MEMCPY, .bytes = bytes}});
-}
-
-void gpu::clear(size_t bytes) {
-  call(CUPTI_RUNTIME_TRACE_CBID_cudaMemsetAsync_v3020, {{.kind = CUPTI_ACTIVITY_KIND_MEMSET, .bytes = bytes}});
-}
-
-void gpu::query() { call(CUPTI_RUNTIME_TRACE_CBID_cudaGetDevice_v3020); }
-
-void gpu::synchronize() {
-  wait();
-  call(CUPTI_RUNTIME_TRACE_CBID_cudaDeviceSynchronize_v3020);
-}
-
-void gpu::set_profiler(bool on) {
-  driver_call(on ? CUPTI_DRIVER_TRACE_CBID_cuProfilerStart : CUPTI_DRIVER_TRACE_CBID_cuProfilerStop);
-}
-
-std::function<void()> gpu::capture(const std::function<void()>& work) {
-  std::vector<Work> nodes;
+void begin_capture() {
   driver_call(CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2);
-  captured = &nodes;
-  work();
-  captured = nullptr;
+  captured.emplace();
+}
+
+std::vector<Work> end_capture() {
+  std::vector<Work> nodes = *std::exchange(captured, std::nullopt);
   driver_call(CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture);
-  // Instantiating gives each node a new id, and reports it as both created and cloned.
+  return nodes;
+}
+
+std::vector<Work> instantiate(std::vector<Work> nodes) {
   for (Work& node : nodes) {
     const uint64_t original = std::exchange(node.node, ++last_node);
     notify(CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, node.node);
     notify(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, node.node, original);
   }
-  return [nodes] { call(CUPTI_RUNTIME_TRACE_CBID_cudaGraphLaunch_v10000, nodes); };
+  return nodes;
 }
+
+}  // namespace stand_in
+
+using namespace stand_in;
 
 CUresult cuDriverGetVersion(int* version) {
   *version = CUDA_VERSION;

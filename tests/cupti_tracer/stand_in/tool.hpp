@@ -6,6 +6,7 @@
 #include <cupti_activity.h>
 #include <cupti_callbacks.h>
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <span>
@@ -14,10 +15,15 @@ namespace stand_in {
 
 inline uint64_t now() { return std::chrono::system_clock::now().time_since_epoch().count(); }
 
+inline constexpr const char* device_name = "Emulated device, not a GPU";
+
 struct Work {
   CUpti_ActivityKind kind;
   const char* name = nullptr;
   uint64_t bytes = 0;
+  CUpti_ActivityMemcpyKind copy = CUPTI_ACTIVITY_MEMCPY_KIND_HTOD;
+  std::array<int32_t, 3> grid{1024, 1, 1};
+  std::array<int32_t, 3> block{256, 1, 1};
   uint64_t nanos = 1000;
   uint64_t node = 0;
   /// When the pretended GPU will have done it.
