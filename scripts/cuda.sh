@@ -65,13 +65,14 @@ choose_cuda() {
     ((${driver:-13} >= 12)) || die "the driver supports CUDA $driver and optally needs 12: update it, or set OPTALLY_CUDA=off"
     toolkit=$env_root/cuda
     install_packages cuda "cuda-version=$([[ $driver == 12 ]] && echo 12.9 || echo 13.1)" \
-      cuda-nvcc-impl cuda-cudart-dev cuda-cupti-dev cuda-nvrtc-dev cuda-nvtx-dev cuda-nvrtc-dev cuda-profiler-api libcublas-dev libcudnn-dev=9
+      cuda-nvcc-impl cuda-cudart-dev cuda-cupti-dev cuda-nvrtc-dev cuda-nvtx-dev cuda-profiler-api libcublas-dev libcudnn-dev=9
   elif ! has_header "$toolkit" cudnn_graph.h; then
     install_packages cudnn "cuda-version=$(toolkit_major "$toolkit")" libcudnn-dev=9
     cuda_prefixes+=("$env_root/cudnn")
   fi
   install_wheel cudnn-frontend nvidia-cudnn-frontend==1.23.0
+  install_env boost
   cuda_prefixes+=("$toolkit")
   cuda_arguments=(-DOPTALLY_CUDA=ON "-DCUDAToolkit_ROOT=$toolkit" "-DCMAKE_CUDA_COMPILER=$toolkit/bin/nvcc"
-    "-DCMAKE_CUDA_HOST_COMPILER=$CXX")
+    "-DCMAKE_CUDA_HOST_COMPILER=$CXX" "-DBoost_ROOT=$env_root/boost")
 }
