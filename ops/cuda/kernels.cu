@@ -51,20 +51,14 @@ void Loops::transpose(const kernels::Transposition& transposition) const {
   launch(function, squares, rectangle(side), transposition, squares, kernels::Divisor(across), kernels::Divisor(down));
 }
 
-/// Unlike <<<>>>, this needs no second API call to learn of a failure.
-void Loops::launch_untyped(const void* function, int64_t blocks, dim3 block, const void** arguments) const {
-  if (blocks == 0) return;
-  const dim3 grid(static_cast<unsigned>(std::min<int64_t>(blocks, std::numeric_limits<int32_t>::max())));
-  check(cudaLaunchKernel(function, grid, block, const_cast<void**>(arguments), 0, stream), "cudaLaunchKernel");
-}
-
 Kernel own_kernel(const Context& context, const Operation& operation) {
   return kernels::prepare(Loops{context.stream}, operation);
 }
 
 bool has_code_for_device() {
   cudaFuncAttributes attributes{};
-  return cudaFuncGetAttributes(&attributes, optally::transpose<uint32_t>) == cudaSuccess;
+  const auto any_kernel = optally::transpose<uint32_t>;
+  return cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(any_kernel)) == cudaSuccess;
 }
 
 }  // namespace optally::ops::cuda

@@ -2,6 +2,7 @@
 
 #include <cuda_runtime.h>
 
+#include "ops/cuda/context.hpp"
 #include "ops/kernels/reduction.hpp"
 #include "ops/kernels/transposition.hpp"
 
@@ -200,11 +201,12 @@ struct Loops {
   template <class... Parameters>
   void launch(void (*function)(Parameters...), int64_t blocks, dim3 block,
               const std::type_identity_t<Parameters>&... arguments) const {
+    if (blocks == 0) return;
+    const dim3 grid(static_cast<unsigned>(std::min<int64_t>(blocks, std::numeric_limits<int32_t>::max())));
     const void* addresses[] = {&arguments...};
-    launch_untyped(reinterpret_cast<const void*>(function), blocks, block, addresses);
+    // Unlike <<<>>>, this needs no second API call to learn of a failure.
+    check(cudaLaunchKernel(function, grid, block, const_cast<void**>(addresses), 0, stream), "cudaLaunchKernel");
   }
-
-  void launch_untyped(const void* function, int64_t blocks, dim3 block, const void** arguments) const;
 };
 
 }  // namespace optally::ops::cuda

@@ -6,7 +6,7 @@
 #include "ops/tensor.hpp"
 
 // For rare paths, which would otherwise be copied into every kernel many times.
-#ifdef __CUDA_ARCH__
+#ifdef __NVCC__
 #define OPTALLY_OUT_OF_LINE __noinline__
 #else
 #define OPTALLY_OUT_OF_LINE __attribute__((noinline))

@@ -74,7 +74,8 @@ def test_the_capture_and_its_export_give_the_same_report(optally, mlp, tmp_path,
     assert "first try" in exported.read_text()
 
     events = [event for event in json.loads(exported.read_text())["traceEvents"] if event["ph"] in "XB"]
-    phases = [event["name"] for event in sorted(events, key=lambda event: event["ts"])]
+    on_host = [event for event in events if event["cat"] != "gpu_user_annotation"]
+    phases = [event["name"] for event in sorted(on_host, key=lambda event: event["ts"])]
     wanted = ["load", "plan", "warm-up", *["iteration"] * 3, "timed", *["iteration"] * 20]
     assert [name for name in phases if name in wanted] == wanted
 

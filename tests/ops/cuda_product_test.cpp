@@ -1,46 +1,46 @@
-// The CUDA back end's matrix products and attention, on the stand-in for a GPU.
+// The CUDA back end's matrix products and attention, on the emulated device.
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 
-#include "tests/ops/stand_in/bench.hpp"
+#include "tests/ops/cuda_fixture.hpp"
 
-namespace optally::test::stand_in {
+namespace optally::test::emulator {
 namespace {
 
 using namespace ops;
 
-Operation random_product(Bench& bench, bool gemm) {
-  const auto [m, n, k] = std::array{bench.between(1, 5), bench.between(1, 5), bench.between(1, 5)};
-  const auto [flip_a, flip_b] = std::array{bench.between(0, 1), bench.between(0, 1)};
+Operation random_product(CudaFixture& gpu, bool gemm) {
+  const auto [m, n, k] = std::array{gpu.between(1, 5), gpu.between(1, 5), gpu.between(1, 5)};
+  const auto [flip_a, flip_b] = std::array{gpu.between(0, 1), gpu.between(0, 1)};
   Shape a = flip_a != 0 ? Shape{k, m} : Shape{m, k};
   Shape b = flip_b != 0 ? Shape{n, k} : Shape{k, n};
   Shape y{m, n};
-  const int64_t batch_axes = gemm ? 0 : bench.between(0, 2);
+  const int64_t batch_axes = gemm ? 0 : gpu.between(0, 2);
   for (int64_t axis = 0; axis < batch_axes; ++axis) {
-    a.insert(a.begin(), bench.between(0, 2) == 0 ? 1 : axis + 2);
-    b.insert(b.begin(), bench.between(0, 2) == 0 ? 1 : axis + 2);
+    a.insert(a.begin(), gpu.between(0, 2) == 0 ? 1 : axis + 2);
+    b.insert(b.begin(), gpu.between(0, 2) == 0 ? 1 : axis + 2);
     y.insert(y.begin(), std::max(a[0], b[0]));
   }
   Operation operation{gemm ? "Gemm" : "MatMul",
                       {{"transA", integers({flip_a})}, {"transB", integers({flip_b})}},
-                      {bench.filled(a), bench.filled(b)},
-                      {{bench.dtype, y}}};
-  const auto addend = [&] { return bench.filled(std::array{y, Shape{n}, Shape{m, 1}, Shape{}}[bench.between(0, 3)]); };
+                      {gpu.filled(a), gpu.filled(b)},
+                      {{gpu.dtype, y}}};
+  const auto addend = [&] { return gpu.filled(std::array{y, Shape{n}, Shape{m, 1}, Shape{}}[gpu.between(0, 3)]); };
   if (gemm) {
-    operation.attributes["alpha"] = number(bench.between(0, 2) == 0 ? 0.5 : 1);
-    operation.attributes["beta"] = number(bench.between(0, 2) == 0 ? 2 : 1);
+    operation.attributes["alpha"] = number(gpu.between(0, 2) == 0 ? 0.5 : 1);
+    operation.attributes["beta"] = number(gpu.between(0, 2) == 0 ? 2 : 1);
     operation.inputs.push_back(addend());
   } else if (batch_axes == 0) {
-    operation.inputs.push_back(bench.filled({n}));
+    operation.inputs.push_back(gpu.filled({n}));
   }
-  for (int64_t steps = bench.between(0, 3); steps > 0; --steps) {
+  for (int64_t steps = gpu.between(0, 3); steps > 0; --steps) {
     const Step choices[] = {{"Add", {}, addend()},
                             {"Add", {}, addend(), true},
                             {"Mul", {}, addend()},
                             {"Relu"},
                             {"Gelu", {{"approximate", "tanh"}}},
                             {"Gelu", {{"approximate", "none"}}}};
-    operation.epilogue.push_back(choices[bench.between(0, 5)]);
+    operation.epilogue.push_back(choices[gpu.between(0, 5)]);
   }
   return operation;
 }
@@ -52,56 +52,55 @@ Attention packed_attention(int64_t tokens, int64_t size) {
   return {part(0), part(1), part(2), {}, {shape, {tokens * 2 * size, size, 2 * size, 1}}, 0.25};
 }
 
-Operation operation_of(Bench& bench, const Attention& attention) {
-  const Tensor packed = bench.filled({3 * product(attention.y.shape) + 8});
+Operation operation_of(CudaFixture& gpu, const Attention& attention) {
+  const Tensor packed = gpu.filled({3 * product(attention.y.shape) + 8});
   Operation operation{
-      "FusedAttention", attributes_of(attention), {packed, packed, packed}, {{bench.dtype, attention.y.shape}}};
-  if (attention.mask) operation.inputs.push_back(bench.filled(attention.mask->shape));
+      "FusedAttention", attributes_of(attention), {packed, packed, packed}, {{gpu.dtype, attention.y.shape}}};
+  if (attention.mask) operation.inputs.push_back(gpu.filled(attention.mask->shape));
   return operation;
 }
 
 }  // namespace
 
 TEST_CASE("every form of a matrix product computes what the CPU does") {
-  Bench bench(GENERATE(DType::float32, DType::float16, DType::bfloat16));
+  CudaFixture gpu(GENERATE(DType::float32, DType::float16, DType::bfloat16));
   for (int trial = 0; trial < 100; ++trial) {
-    const Operation operation = random_product(bench, trial % 2 == 0);
-    CHECK(
-        !bench.check_forms(operation, matrix_product_candidates(bench.planner, Bench::as_planned(operation))).empty());
+    const Operation operation = random_product(gpu, trial % 2 == 0);
+    CHECK(!gpu.check_forms(operation, matrix_product_candidates(gpu.planner, CudaFixture::as_planned(operation)))
+               .empty());
   }
 }
 
 TEST_CASE("a linear layer with a residual and an activation is one kernel, or two without cuBLASLt's epilogues") {
-  Bench bench(GENERATE(DType::float32, DType::float16));
+  CudaFixture gpu(GENERATE(DType::float32, DType::float16));
   Operation operation{"MatMul",
                       {},
-                      {bench.filled({2, 3, 4}), bench.filled({4, 5}), bench.filled({5})},
-                      {{bench.dtype, {2, 3, 5}}},
-                      {{"Add", {}, bench.filled({2, 3, 5})}, {"Relu"}}};
-  CHECK(bench.check(operation) == 1);
+                      {gpu.filled({2, 3, 4}), gpu.filled({4, 5}), gpu.filled({5})},
+                      {{gpu.dtype, {2, 3, 5}}},
+                      {{"Add", {}, gpu.filled({2, 3, 5})}, {"Relu"}}};
+  CHECK(gpu.check(operation) == 1);
   operation.epilogue[1] = {"Gelu", {{"approximate", "none"}}};
-  CHECK(bench.check(operation) == (bench.dtype == DType::float32 ? 2 : 1));
+  CHECK(gpu.check(operation) == (gpu.dtype == DType::float32 ? 2 : 1));
   state().blas_epilogues = false;
-  CHECK(bench.check(operation) == 2);
+  CHECK(gpu.check(operation) == 2);
 }
 
 TEST_CASE("cuDNN compiles attention that reads its operands where they are") {
   const auto [dtype, mask] = GENERATE(std::pair(DType::float16, Shape{}), std::pair(DType::float16, Shape{2, 1, 1, 5}),
                                       std::pair(DType::bfloat16, Shape{1, 1, 5, 5}));
-  Bench bench(dtype);
-  state().compiles = true;
+  CudaFixture gpu(dtype);
   Attention attention = packed_attention(5, 16);
   if (!mask.empty()) attention.mask = {mask, Tensor{.shape = mask}.broadcast_strides(4)};
-  const Operation operation = operation_of(bench, attention);
-  REQUIRE(bench.backend->fuses(Bench::as_planned(operation)));
-  CHECK(bench.check(operation) == 1);
+  const Operation operation = operation_of(gpu, attention);
+  REQUIRE(gpu.backend->fuses(CudaFixture::as_planned(operation)));
+  CHECK(gpu.check(operation) == 1);
 }
 
 TEST_CASE("attention is not fused where cuDNN has no kernel") {
-  const auto fuses = [](DType dtype, const Attention& attention, bool compiles = true) {
-    Bench bench(dtype);
-    state().compiles = compiles;
-    return bench.backend->fuses(operation_of(bench, attention));
+  const auto fuses = [](DType dtype, const Attention& attention, Compile compile = Compile::attention) {
+    CudaFixture gpu(dtype);
+    state().compile = compile;
+    return gpu.backend->fuses(operation_of(gpu, attention));
   };
   Attention misaligned = packed_attention(5, 16);
   misaligned.v.offset += 4;
@@ -109,7 +108,7 @@ TEST_CASE("attention is not fused where cuDNN has no kernel") {
   CHECK(!fuses(DType::float16, packed_attention(5, 12)));
   CHECK(!fuses(DType::float16, packed_attention(1, 16)));
   CHECK(!fuses(DType::float16, misaligned));
-  CHECK(!fuses(DType::float16, packed_attention(5, 16), false));
+  CHECK(!fuses(DType::float16, packed_attention(5, 16), Compile::never));
 }
 
-}  // namespace optally::test::stand_in
+}  // namespace optally::test::emulator

@@ -10,7 +10,6 @@
 #include <utility>
 #include <vector>
 
-
 namespace stand_in {
 
 std::atomic<Tool*> tool;

@@ -1,4 +1,5 @@
-/* A libcuda.so.1 with what cuDNN looks up before it compiles a kernel with NVRTC. Loading the result only pretends. */
+/* What cuDNN looks up in libcuda before it compiles a kernel with NVRTC. Loading the result only pretends. */
+#pragma GCC visibility push(default)
 #define SUCCEEDS(name) \
   int name(void) { return 0; }
 #define FAILS(name) \
@@ -19,9 +20,6 @@ FAILS(cuCtxGetCurrent)
 FAILS(cuCtxGetLimit)
 FAILS(cuCtxPopCurrent)
 FAILS(cuCtxPushCurrent)
-FAILS(cuDeviceGet)
-FAILS(cuDeviceGetCount)
-FAILS(cuDriverGetVersion)
 FAILS(cuGetErrorName)
 FAILS(cuGetErrorString)
 FAILS(cuLaunchCooperativeKernel)

@@ -3,14 +3,14 @@
 #include <random>
 
 #include "ops/cuda/planner.hpp"
-#include "tests/ops/stand_in/stand_in.hpp"
+#include "tests/emulator/device.hpp"
 
-namespace optally::test::stand_in {
+namespace optally::test::emulator {
 
 /// A freshly opened CUDA back end, seeded operands, and the CPU back end as the oracle.
-class Bench {
+class CudaFixture {
  public:
-  explicit Bench(ops::DType type = ops::DType::float32, const ops::BackendOptions& options = {});
+  explicit CudaFixture(ops::DType type = ops::DType::float32, const ops::BackendOptions& options = {});
 
   int64_t between(int64_t least, int64_t most) { return least + static_cast<int64_t>(random_() % (most - least + 1)); }
 
@@ -40,4 +40,4 @@ class Bench {
 inline ops::Tensor number(double value) { return make_scalar(ops::DType::float32, value); }
 inline ops::Tensor integers(const ops::Shape& values) { return make_list(ops::DType::int64, values); }
 
-}  // namespace optally::test::stand_in
+}  // namespace optally::test::emulator

@@ -1,15 +1,14 @@
-#include "tests/ops/stand_in/bench.hpp"
+#include "tests/ops/cuda_fixture.hpp"
 
 #include <catch2/catch_test_macros.hpp>
 
 #include <algorithm>
-#include <cstring>
 
 #include "ops/cpu/backend.hpp"
 #include "ops/cuda/backend.hpp"
 #include "ops/error.hpp"
 
-namespace optally::test::stand_in {
+namespace optally::test::emulator {
 
 using namespace ops;
 
@@ -50,26 +49,26 @@ cuda::Context pretended_context(bool allow_tf32) {
 
 }  // namespace
 
-Bench::Bench(DType type, const BackendOptions& options)
+CudaFixture::CudaFixture(DType type, const BackendOptions& options)
     : dtype(type), backend(cuda::open(0, options)), planner{*backend, pretended_context(options.allow_tf32), true} {
   state() = {};
 }
 
-Tensor Bench::filled(Shape shape, Layout layout) {
+Tensor CudaFixture::filled(Shape shape, Layout layout) {
   Tensor tensor =
       make_tensor(dtype, std::move(shape), [&](int64_t) { return between(1, 3) * (between(0, 1) - 0.5) / 2; });
   tensor.layout = layout;
   return tensor;
 }
 
-Operation Bench::as_planned(Operation operation, const std::vector<size_t>& constants) {
+Operation CudaFixture::as_planned(Operation operation, const std::vector<size_t>& constants) {
   for (size_t i = 0; Tensor* const x : operands(operation)) {
     if (std::ranges::count(constants, i++) == 0) x->data.reset();
   }
   return operation;
 }
 
-int Bench::check(const Operation& operation, const Kernel& kernel) const {
+int CudaFixture::check(const Operation& operation, const Kernel& kernel) const {
   INFO(problem_of(operation));
   Operation copy = operation;
   const std::vector<Tensor*> given = operands(copy);
@@ -79,35 +78,40 @@ int Bench::check(const Operation& operation, const Kernel& kernel) const {
     backend->upload(memory.emplace_back(backend->allocate(x->bytes())).get(), x->data.get(), x->bytes());
     inputs.push_back(std::ranges::count(kernel.packed_inputs, inputs.size()) > 0 ? nullptr : memory.back().get());
   }
-  Tensor y = operation.outputs[0];
+  const Tensor y = operation.outputs[0];
   const std::shared_ptr<void> result = backend->allocate(y.bytes());
   const std::shared_ptr<void> workspace = backend->allocate(kernel.workspace_bytes);
-  y.data = result;
   void* const output = result.get();
   const auto launch = [&] { kernel.launch({inputs, {&output, 1}, workspace.get()}); };
+
+  const auto download = [&](const void* address, Tensor tensor) {
+    const std::shared_ptr<void> host = allocate_host(tensor.bytes());
+    backend->download(host.get(), address, tensor.bytes());
+    backend->synchronize();
+    tensor.data = host;
+    return tensor.values<float>();
+  };
 
   const int before = state().kernels;
   launch();
   const int kernels = state().kernels - before;
-  const std::vector<float> actual = y.values<float>();
+  const std::vector<float> actual = download(output, y);
   const std::vector<float> expected = expected_of(operation);
   const float tolerance = dtype == DType::float32 ? 1e-4F : dtype == DType::float16 ? 1e-2F : 5e-2F;
   const auto close = [&](float a, float b) { return std::abs(a - b) <= tolerance * (1 + std::abs(b)); };
   CHECK(std::ranges::equal(actual, expected, close));
 
-  spoil(output, y.bytes());
+  REQUIRE(cudaMemsetAsync(output, 0xff, y.bytes(), planner.context.stream) == cudaSuccess);
   const auto replay = backend->record(launch);
   CHECK(state().kernels == before + kernels);
   replay();
-  CHECK(y.values<float>() == actual);
-  for (size_t i = 0; i < given.size(); ++i) {
-    CHECK((given[i]->bytes() == 0 || std::memcmp(memory[i].get(), given[i]->data.get(), given[i]->bytes()) == 0));
-  }
+  CHECK(download(output, y) == actual);
+  for (size_t i = 0; i < given.size(); ++i) CHECK(download(memory[i].get(), *given[i]) == given[i]->values<float>());
   return kernels;
 }
 
-std::vector<std::string> Bench::check_forms(const Operation& operation,
-                                            const std::vector<Candidate>& candidates) const {
+std::vector<std::string> CudaFixture::check_forms(const Operation& operation,
+                                                  const std::vector<Candidate>& candidates) const {
   std::vector<std::string> names;
   for (const Candidate& candidate : candidates) {
     if (!candidate.name.ends_with(" 0")) continue;
@@ -124,4 +128,4 @@ std::vector<std::string> Bench::check_forms(const Operation& operation,
   return names;
 }
 
-}  // namespace optally::test::stand_in
+}  // namespace optally::test::emulator

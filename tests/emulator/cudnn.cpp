@@ -1,13 +1,17 @@
 // Passes descriptors on to the real cuDNN with a described GPU in place of the handle, and notes what is set in them.
 #include <dlfcn.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
-#include "tests/ops/stand_in/descriptor.hpp"
+#include "tests/emulator/descriptor.hpp"
+#include "tests/emulator/device.hpp"
+#include "tests/emulator/memory.hpp"
 
 #define REAL(function) reinterpret_cast<decltype(&(function))>(dlsym(RTLD_NEXT, #function))
 
-namespace optally::test::stand_in {
+namespace optally::test::emulator {
 namespace {
 
 const auto real_create = REAL(cudnnBackendCreateDescriptor);
@@ -19,9 +23,10 @@ const auto real_finalize = REAL(cudnnBackendFinalize);
 std::map<cudnnBackendDescriptor_t, std::shared_ptr<Descriptor>> descriptors;
 cudaStream_t current_stream = nullptr;
 
-cudnnBackendDescriptor_t describe_h100() {
-  constexpr std::string_view properties =
-      R"({"deviceName": "NVIDIA H100 80GB HBM3", "deviceVer": 900, "driverVer": 13000, "cudaDeviceId": 0,
+/// An H100, apart from the compute capability.
+cudnnBackendDescriptor_t describe_gpu() {
+  const std::string properties = fmt::format(R"({{"deviceVer": {}, )", compute_capability() * 10) +
+                                 R"("deviceName": "NVIDIA H100 80GB HBM3", "driverVer": 13000, "cudaDeviceId": 0,
       "pciDeviceId": 0, "isTccDriver": 0, "supportCoopLaunch": 1, "multiProcessorCount": 132, "warpSize": 32,
       "maxCtasPerSM": 32, "maxThreadsPerBlock": 1024, "maxThreadsPerSM": 2048, "regsPerBlock": 65536,
       "maxRegistersPerSM": 65536, "maxBlockSize": [1024, 1024, 64], "maxGridSize": [2147483647, 65535, 65535],
@@ -53,10 +58,24 @@ bool has_note(cudnnBackendDescriptor_t configuration, cudnnBackendAttributeName_
   return std::count(notes, notes + count, note) > 0;
 }
 
-}  // namespace
-}  // namespace optally::test::stand_in
+/// Of an engine configuration.
+bool is_attention(const Descriptor& configuration) {
+  const auto& operations =
+      configuration[CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH].children.at(CUDNN_ATTR_OPERATIONGRAPH_OPS);
+  return std::ranges::any_of(operations, [](const auto& operation) {
+    return operation->type == CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR ||
+           operation->type == CUDNN_BACKEND_OPERATION_SDPA_FWD_DESCRIPTOR;
+  });
+}
 
-using namespace optally::test::stand_in;
+bool may_compile(const Descriptor& configuration) {
+  return state().compile == Compile::always || (state().compile == Compile::attention && is_attention(configuration));
+}
+
+}  // namespace
+}  // namespace optally::test::emulator
+
+using namespace optally::test::emulator;
 
 // NOLINTBEGIN(readability-identifier-naming)
 cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) {
@@ -93,8 +112,9 @@ cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t descriptor, cudn
   if (type == CUDNN_TYPE_HANDLE) return CUDNN_STATUS_SUCCESS;
   if (name == CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG) {
     cudnnBackendDescriptor_t chosen = *static_cast<const cudnnBackendDescriptor_t*>(values);
-    if (!state().compiles && has_note(chosen, CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE,
-                                      CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION)) {
+    if (!may_compile(*descriptors.at(chosen)) &&
+        has_note(chosen, CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE,
+                 CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION)) {
       return CUDNN_STATUS_NOT_SUPPORTED;
     }
     state().used_tensor_cores |=
@@ -122,10 +142,10 @@ cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t descriptor, cudn
 }
 
 cudnnStatus_t cudnnBackendFinalize(cudnnBackendDescriptor_t descriptor) {
-  static cudnnBackendDescriptor_t h100 = describe_h100();
+  static cudnnBackendDescriptor_t gpu = describe_gpu();
   const cudnnBackendDescriptorType_t type = descriptors.at(descriptor)->type;
   if (type == CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR) {
-    real_set(descriptor, CUDNN_ATTR_ENGINEHEUR_DEVICEPROP, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, static_cast<void*>(&h100));
+    real_set(descriptor, CUDNN_ATTR_ENGINEHEUR_DEVICEPROP, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, static_cast<void*>(&gpu));
   }
   return real_finalize(descriptor);
 }
@@ -135,15 +155,25 @@ cudnnStatus_t cudnnBackendExecute(cudnnHandle_t, cudnnBackendDescriptor_t plan, 
   const Descriptor& pack = *descriptors.at(variant);
   const auto pointers = pack.list<void*>(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS);
   std::map<int64_t, void*> addresses;
-  for (const int64_t id : pack.list(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS))
-    addresses.emplace(id, pointers.at(addresses.size()));
+  std::vector<std::shared_ptr<float>> by_value;
+  for (const int64_t id : pack.list(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS)) {
+    void* address = pointers.at(addresses.size());
+    // A number that is passed by value is read now, and the caller may reuse its memory.
+    if (memory_at(address, 1) == Memory::pageable) {
+      address = by_value.emplace_back(std::make_shared<float>(*static_cast<float*>(address))).get();
+    }
+    addresses.emplace(id, address);
+  }
   int64_t bytes = 0;
   cudnnBackendGetAttribute(plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1, nullptr, &bytes);
-  enqueue([=, noted = descriptors.at(plan), workspace = pack.one<void*>(CUDNN_ATTR_VARIANT_PACK_WORKSPACE)] {
+  const std::shared_ptr<Descriptor> configuration =
+      descriptors.at(plan)->children.at(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG).at(0);
+  const auto run = [=, kept = by_value, workspace = pack.one<void*>(CUDNN_ATTR_VARIANT_PACK_WORKSPACE)] {
     spoil(workspace, bytes);
-    interpret((*noted)[CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG][CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH], addresses);
-    ++state().kernels;
-  });
-  return CUDNN_STATUS_SUCCESS;
+    interpret((*configuration)[CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH], addresses);
+  };
+  const char* const name = is_attention(*configuration) ? "emulated_cudnn_attention" : "emulated_cudnn_convolution";
+  return launch(name, 1024, 256, current_stream, run) == cudaSuccess ? CUDNN_STATUS_SUCCESS
+                                                                     : CUDNN_STATUS_EXECUTION_FAILED;
 }
 // NOLINTEND(readability-identifier-naming)

@@ -5,9 +5,11 @@
 #include <numbers>
 
 #include "ops/require.hpp"
-#include "tests/ops/stand_in/stand_in.hpp"
+#include "tests/emulator/device.hpp"
+#include "tests/emulator/memory.hpp"
+#include "tests/emulator/tensors.hpp"
 
-namespace optally::test::stand_in {
+namespace optally::test::emulator {
 namespace {
 
 template <class T, class Get, class Descriptor, class Name>
@@ -19,47 +21,29 @@ T attribute(Get get, Descriptor descriptor, Name name) {
   return value;
 }
 
-/// A batch of column-major matrices, with the transposition applied.
-class Matrices {
- public:
-  Matrices(const void* memory, cublasLtMatrixLayout_t layout, bool transposed, int64_t alignment)
-      : memory_(const_cast<void*>(memory)) {
-    const auto get = [&]<class T>(T, cublasLtMatrixLayoutAttribute_t name) {
-      return attribute<T>(cublasLtMatrixLayoutGetAttribute, layout, name);
-    };
-    const auto type = get(uint32_t{}, CUBLASLT_MATRIX_LAYOUT_TYPE);
-    dtype = type == CUDA_R_32F ? ops::DType::float32 : type == CUDA_R_16F ? ops::DType::float16 : ops::DType::bfloat16;
-    rows = get(int64_t{}, CUBLASLT_MATRIX_LAYOUT_ROWS);
-    columns = get(int64_t{}, CUBLASLT_MATRIX_LAYOUT_COLS);
-    count = get(int32_t{}, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT);
-    across_ = get(int64_t{}, CUBLASLT_MATRIX_LAYOUT_LD);
-    next_ = get(int64_t{}, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET);
-    const int64_t bytes = info(dtype).bytes;
-    for (int64_t i = 0; i < count; ++i) {
-      require_on_device(static_cast<const char*>(memory) + i * next_ * bytes, rows * columns * bytes, alignment);
-    }
-    if (transposed) {
-      std::swap(rows, columns);
-      std::swap(down_, across_);
-    }
+/// A batch of column-major matrices as [count, rows, columns], with the transposition applied.
+Stored matrices(const void* memory, cublasLtMatrixLayout_t layout, bool transposed, int64_t alignment) {
+  const auto get = [&]<class T>(T, cublasLtMatrixLayoutAttribute_t name) {
+    return attribute<T>(cublasLtMatrixLayoutGetAttribute, layout, name);
+  };
+  const auto type = get(uint32_t{}, CUBLASLT_MATRIX_LAYOUT_TYPE);
+  Stored batch{
+      const_cast<void*>(memory),
+      type == CUDA_R_32F   ? ops::DType::float32
+      : type == CUDA_R_16F ? ops::DType::float16
+                           : ops::DType::bfloat16,
+      {get(int32_t{}, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT), get(int64_t{}, CUBLASLT_MATRIX_LAYOUT_ROWS),
+       get(int64_t{}, CUBLASLT_MATRIX_LAYOUT_COLS)},
+      {get(int64_t{}, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET), 1, get(int64_t{}, CUBLASLT_MATRIX_LAYOUT_LD)}};
+  require_on_device(memory, batch.bytes(), alignment);
+  ops::require(batch.shape[0] == 1 || batch.strides[0] * info(batch.dtype).bytes % alignment == 0,
+               "the matrices of a batch are not {} bytes apart", alignment);
+  if (transposed) {
+    std::swap(batch.shape[1], batch.shape[2]);
+    std::swap(batch.strides[1], batch.strides[2]);
   }
-
-  double at(int64_t i, int64_t row, int64_t column) const { return load(memory_, dtype, index(i, row, column)); }
-  void set(int64_t i, int64_t row, int64_t column, double x) const { store(memory_, dtype, index(i, row, column), x); }
-
-  ops::DType dtype;
-  int64_t rows;
-  int64_t columns;
-  int64_t count;
-
- private:
-  int64_t index(int64_t i, int64_t row, int64_t column) const { return i * next_ + row * down_ + column * across_; }
-
-  void* memory_;
-  int64_t down_ = 1;
-  int64_t across_;
-  int64_t next_;
-};
+  return batch;
+}
 
 uint32_t epilogue_of(cublasLtMatmulDesc_t description) {
   return attribute<uint32_t>(cublasLtMatmulDescGetAttribute, description, CUBLASLT_MATMUL_DESC_EPILOGUE);
@@ -74,9 +58,9 @@ double activate(uint32_t epilogue, double x) {
 constexpr size_t workspace_bytes = 1000;
 
 }  // namespace
-}  // namespace optally::test::stand_in
+}  // namespace optally::test::emulator
 
-using namespace optally::test::stand_in;
+using namespace optally::test::emulator;
 
 // NOLINTBEGIN(readability-identifier-naming)
 cublasStatus_t cublasLtCreate(cublasLtHandle_t* handle) {
@@ -113,31 +97,37 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t description
     return attribute<int32_t>(cublasLtMatmulDescGetAttribute, description, name) == CUBLAS_OP_T;
   };
   const auto alignment = [&](int matrix) { return static_cast<int64_t>(algorithm->data[matrix]); };
-  const Matrices a(A, a_layout, transposed(CUBLASLT_MATMUL_DESC_TRANSA), alignment(0));
-  const Matrices b(B, b_layout, transposed(CUBLASLT_MATMUL_DESC_TRANSB), alignment(1));
-  const Matrices c(C, c_layout, false, alignment(2));
-  const Matrices d(D, d_layout, false, alignment(3));
-  if (a.columns != b.rows || a.rows != d.rows || b.columns != d.columns || a.count != d.count || b.count != d.count ||
+  const Stored a = matrices(A, a_layout, transposed(CUBLASLT_MATMUL_DESC_TRANSA), alignment(0));
+  const Stored b = matrices(B, b_layout, transposed(CUBLASLT_MATMUL_DESC_TRANSB), alignment(1));
+  const Stored c = matrices(C, c_layout, false, alignment(2));
+  const Stored d = matrices(D, d_layout, false, alignment(3));
+  const int64_t count = d.shape[0];
+  const int64_t rows = d.shape[1];
+  const int64_t columns = d.shape[2];
+  const int64_t depth = a.shape[2];
+  if (a.shape != std::vector{count, rows, depth} || b.shape != std::vector{count, depth, columns} ||
       given_bytes < workspace_bytes || stream == nullptr) {
     return CUBLAS_STATUS_INVALID_VALUE;
   }
   const uint32_t epilogue = epilogue_of(description);
-  const void* bias = nullptr;
+  Stored bias{nullptr, d.dtype, d.shape, {0, 1, 0}};
   if ((epilogue & CUBLASLT_EPILOGUE_BIAS) != 0) {
-    bias = attribute<const void*>(cublasLtMatmulDescGetAttribute, description, CUBLASLT_MATMUL_DESC_BIAS_POINTER);
-    require_on_device(bias, d.rows * info(d.dtype).bytes, 16);
+    bias.memory = attribute<void*>(cublasLtMatmulDescGetAttribute, description, CUBLASLT_MATMUL_DESC_BIAS_POINTER);
+    require_on_device(bias.memory, bias.bytes(), 16);
   }
-  enqueue([=, scale = *static_cast<const float*>(alpha), weight = *static_cast<const float*>(beta)] {
+  const auto run = [=, scale = *static_cast<const float*>(alpha), weight = *static_cast<const float*>(beta)] {
     spoil(workspace, workspace_bytes);
-    for (int64_t cell = 0; cell < d.count * d.rows * d.columns; ++cell) {
-      const auto [i, column, row] = std::tuple(cell / d.rows / d.columns, cell / d.rows % d.columns, cell % d.rows);
-      double sum = 0;
-      for (int64_t k = 0; k < a.columns; ++k) sum += a.at(i, row, k) * b.at(i, k, column);
-      sum = scale * sum + (weight != 0 ? weight * c.at(i, row, column) : 0);
-      d.set(i, row, column, activate(epilogue, sum + (bias != nullptr ? load(bias, d.dtype, row) : 0)));
+    Array y{d.shape};
+    batched_gemm(a.load(), b.load(), y);
+    const Array addend = weight != 0 ? c.load() : Array{d.shape};
+    const Array biases = bias.memory != nullptr ? bias.load() : Array{d.shape};
+    for (size_t i = 0; i < y.values.size(); ++i) {
+      y.values[i] =
+          static_cast<float>(activate(epilogue, scale * y.values[i] + weight * addend.values[i] + biases.values[i]));
     }
-    ++state().kernels;
-  });
-  return CUBLAS_STATUS_SUCCESS;
+    d.store(y);
+  };
+  const bool launched = launch("emulated_cublaslt_gemm", 1024, 256, stream, run) == cudaSuccess;
+  return launched ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
 }
 // NOLINTEND(readability-identifier-naming)

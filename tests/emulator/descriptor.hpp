@@ -4,10 +4,11 @@
 
 #include <cstring>
 #include <map>
+#include <memory>
+#include <string>
+#include <vector>
 
-#include "tests/ops/stand_in/stand_in.hpp"
-
-namespace optally::test::stand_in {
+namespace optally::test::emulator {
 
 /// What has been set in one of cuDNN's descriptors.
 struct Descriptor {
@@ -35,4 +36,4 @@ struct Descriptor {
 /// Computes an operation graph. Tensors that are not virtual are at these addresses, by their ids.
 void interpret(const Descriptor& graph, const std::map<int64_t, void*>& addresses);
 
-}  // namespace optally::test::stand_in
+}  // namespace optally::test::emulator
