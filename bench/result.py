@@ -23,6 +23,17 @@ class Figure:
 
 
 @dataclass(frozen=True)
+class Counts:
+    """Figures for one piece of work that were counted in its code. Nothing was run or timed."""
+
+    what: str
+    figures: list[Figure]
+
+    def __str__(self) -> str:
+        return f"{self.what} (counts, not timings): {'; '.join(map(str, self.figures))}"
+
+
+@dataclass(frozen=True)
 class Unmeasured:
     what: str
     why: str
@@ -31,4 +42,4 @@ class Unmeasured:
         return f"{self.what}: unmeasured, {self.why}"
 
 
-Result = Figure | Unmeasured
+Result = Figure | Counts | Unmeasured

@@ -20,7 +20,7 @@ function(optally_pytest name)
                                           ENVIRONMENT OPTALLY_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 endfunction()
 
-foreach(folder cli cupti_tracer docs fuzz ops package page report runtime trace train)
+foreach(folder bench cli cupti_tracer docs fuzz ops package page report runtime trace train)
   add_subdirectory(${folder})
 endforeach()
 if(OPTALLY_CUDA)

@@ -1,0 +1,1 @@
+optally_pytest(sass_follower test_sass_follower.py)
