@@ -8,15 +8,8 @@ import numpy as np
 
 from bench.kernels.arithmetic import OPCODES
 from bench.kernels.sass import CannotFollowError, Instruction, is_predicate
-from bench.kernels.threads import (
-    CONSTANT,
-    LOCAL_WINDOW,
-    PARAMETER_WINDOW,
-    PARAMETERS_OFFSET,
-    WARP_SIZE,
-    Threads,
-    nth_word,
-)
+from bench.kernels.threads import CONSTANT, LOCAL_WINDOW, PARAMETER_WINDOW, PARAMETERS_OFFSET, Threads, nth_word
+from bench.kernels.warp_wide import match_any, shuffle, vote, warp_reduce
 from bench.kernels.word import ONES, UNKNOWN, ZERO, PerThread, Word, constant, select, signed, where
 
 # Their results are data, whatever their sources are.
@@ -87,8 +80,10 @@ def evaluate(instruction: Instruction, sources: list[str], threads: Threads, act
             return vote(instruction, words[0], threads, active)
         case "SHFL":
             return shuffle(modifiers[0], threads, *words)
-        case "MATCH" | "REDUX" if not is_predicate(instruction.operands[0]) and modifiers[0] in ("ANY", "OR"):
-            return None  # They check a shuffle's mask for BRA.DIV, which is never taken.
+        case "REDUX":
+            return warp_reduce(modifiers, words[0], threads, active)
+        case "MATCH" if modifiers == ["ANY"]:
+            return match_any(words[0], threads, active)
     if np.any(active & (reduce(operator.or_, (word.unknown for word in words), ZERO) == 0)):
         raise CannotFollowError("this opcode or one of its modifiers is not modelled")
     return None
@@ -152,24 +147,3 @@ def load(instruction: Instruction, source: str, threads: Threads, active: PerThr
     if f"S{width}" in instruction.modifiers:
         return [Word(signed(narrow.bits, width) & ONES, signed(narrow.unknown, width) & ONES)]
     return [narrow]
-
-
-def vote(instruction: Instruction, condition: Word, threads: Threads, active: PerThread) -> list[Word]:
-    unknown = threads.any_in_warp(active & (condition.unknown != 0)) * ONES
-    ayes = active & (condition.bits != 0)
-    ballot = np.repeat(threads.by_warp(ayes << threads.lane).sum(axis=1), WARP_SIZE)
-    passed = ballot != 0 if "ANY" in instruction.modifiers else ~threads.any_in_warp(active & ~ayes)
-    results = [Word(ballot, unknown), Word(passed * ONES, unknown)]
-    return results[1:] if is_predicate(instruction.operands[0]) else results
-
-
-def shuffle(mode: str, threads: Threads, value: Word, distance: Word, segment: Word) -> list[Word]:
-    """As PTX defines shfl.sync."""
-    lane, b, mask = threads.lane, distance.bits & 31, segment.bits >> 8 & 31
-    bound = lane & mask | segment.bits & 31 & ~mask
-    source = {"IDX": lane & mask | b & ~mask, "UP": lane - b, "DOWN": lane + b, "BFLY": lane ^ b}[mode]
-    valid = source >= bound if mode == "UP" else source <= bound
-    index = np.arange(lane.size) - lane + np.where(valid, source, lane)
-    bits, unknown = (np.broadcast_to(part, lane.shape)[index] for part in (value.bits, value.unknown))
-    unsure = ((distance.unknown | segment.unknown) != 0) * ONES
-    return [Word(valid * ONES, unsure), Word(bits, unknown | unsure)]

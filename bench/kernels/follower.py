@@ -14,7 +14,7 @@ from bench.kernels.execute import execute
 from bench.kernels.launches import Launch
 from bench.kernels.sass import CannotFollowError, Instruction, is_predicate
 from bench.kernels.threads import LOCAL_WINDOW, Threads, nth_word
-from bench.kernels.word import ONES, PerThread, Word, select, signed
+from bench.kernels.word import ONES, PerThread, Word, distinct, of_threads, select, signed
 
 CONTROL = {"BRA", "BRX", "BRXU", "CALL", "RET", "EXIT", "BSYNC", "BREAK"}
 STORES = {"ST", "STG", "STL", "RED", "REDG"}
@@ -22,7 +22,8 @@ STORES = {"ST", "STG", "STL", "RED", "REDG"}
 # Warps do not affect each other's paths, as shared memory holds only data, so a barrier is just one more instruction.
 NO_EFFECT = {"NOP", "BAR", "WARPSYNC", "YIELD", "STS", "MEMBAR", "ERRBAR", "CGAERRBAR", "CCTL", "DEPBAR"}
 
-MAX_STEPS = 2_000_000
+MAX_CALL_SETUP = 8
+MAX_STEPS = 500_000
 
 
 @dataclass
@@ -39,11 +40,13 @@ class Follower:
     def __init__(self, kernel: Kernel, launch: Launch, blocks: list[int]) -> None:
         self.code = kernel.code
         self.threads = Threads(kernel, launch, blocks)
-        self.path = Path(warps=len(self.threads.by_warp(0)))
-        self.ready: dict[int, PerThread] = {0: self.threads.exist}  # By address.
+        self.path = Path(warps=self.threads.count_warps(self.threads.alive))
+        self.ready: dict[int, PerThread] = {0: self.threads.alive}  # By address.
         self.waiting: dict[int, PerThread] = {}  # By the address of their BSYNC.
         self.expected: dict[str, PerThread] = {}  # By convergence barrier, the threads that it waits for.
 
+    # Threads that are not active compute too, with whatever their registers hold.
+    @np.errstate(all="ignore")
     def run(self) -> Path:
         for _ in range(MAX_STEPS):
             if not self.ready:
@@ -52,11 +55,9 @@ class Follower:
                 return self.path
             instruction = self.code[min(self.ready)]
             active = self.ready.pop(instruction.address)
-            self.path.issued[instruction.address] += int(self.threads.by_warp(active).any(axis=1).sum())
+            self.path.issued[instruction.address] += self.threads.count_warps(active)
             try:
-                # Threads that are not active compute too, with whatever their registers hold.
-                with np.errstate(all="ignore"):
-                    self.step(instruction, active)
+                self.step(instruction, active)
             except CannotFollowError as error:
                 raise CannotFollowError(f"{instruction.address:#x} {instruction.text}: {error}") from None
         raise CannotFollowError(f"the kernel has not ended after {MAX_STEPS} instructions")
@@ -73,8 +74,9 @@ class Follower:
             return
 
         self.go_to(instruction.next_address, active)
-        active = active & (guard.bits | guard.unknown != 0)
-        if instruction.opcode in NO_EFFECT or not active.any():
+        if instruction.guard:
+            active = active & (guard.bits | guard.unknown != 0)
+        if instruction.opcode in NO_EFFECT or not np.count_nonzero(active):
             return
         if instruction.opcode == "BSSY":
             self.expected[instruction.operands[0]] = self.expected.get(instruction.operands[0], False) | active
@@ -83,11 +85,11 @@ class Follower:
         elif not instruction.operands:
             raise CannotFollowError("this opcode is not modelled")
         else:
-            execute(instruction, self.threads, active, guard if np.any(active & (guard.unknown != 0)) else None)
+            execute(instruction, self.threads, active, guard if np.count_nonzero(guard.unknown) else None)
 
     def go_to(self, address: int, threads: PerThread) -> None:
-        if threads.any():
-            self.ready[address] = self.ready.get(address, False) | threads
+        if np.count_nonzero(threads):
+            self.ready[address] = self.ready[address] | threads if address in self.ready else threads
 
     def decide(self, instruction: Instruction, condition: Word, active: PerThread) -> PerThread:
         """The threads that take a branch."""
@@ -114,8 +116,10 @@ class Follower:
         return taken
 
     def leads_to_call(self, address: int) -> bool:
-        """Whether the block there does nothing but move a call's arguments into place and make it."""
-        while self.code[address].opcode in ("MOV", "BSSY") or self.code[address].modifiers[:1] == ["MOV"]:
+        """Whether the block there is a call, after the few instructions that put its arguments in place."""
+        for _ in range(MAX_CALL_SETUP):
+            if self.code[address].opcode in CONTROL:
+                break
             address = self.code[address].next_address
         return self.code[address].opcode == "CALL" and self.code[address].guard is None
 
@@ -134,13 +138,15 @@ class Follower:
             if np.any(taken & (offset.unknown != 0)):
                 raise CannotFollowError("its target depends on data")
             targets = signed(offset.bits) + int(operands[-1], 16) + (0 if opcode == "RET" else instruction.next_address)
-            for target in np.unique(targets[taken]):
+            for target in distinct(targets, taken):
                 self.go_to(int(target), taken & (targets == target))
         else:
             if opcode == "BSYNC":
                 self.waiting[instruction.address] = self.waiting.get(instruction.address, False) | taken
             elif opcode == "BREAK":
                 self.go_to(instruction.next_address, taken)
+            else:
+                self.threads.alive = self.threads.alive & ~taken
             # In each case these threads no longer hold the others up.
             for barrier in self.expected if opcode == "EXIT" else operands[-1:]:
                 self.expected[barrier] = self.expected.get(barrier, False) & ~taken
@@ -168,4 +174,4 @@ class Follower:
                 word = self.threads.read(nth_word(source, offset // 4))
                 word = select(guard, word, self.threads.load_local(slot, is_local))
                 self.threads.store_local(slot, word, min(size, 4), is_local)
-        self.path.stores.append((np.broadcast_to(address, active.shape)[active & ~is_local], size))
+        self.path.stores.append((of_threads(address, active & ~is_local), size))

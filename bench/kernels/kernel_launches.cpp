@@ -1,9 +1,10 @@
 // Prints the launches that our own CUDA kernels make for some operations, and needs no GPU: the linker sends
 // cudaLaunchKernel here. launches.py writes the JSON on standard input and reads that on standard output.
 
+#include <nlohmann/json.hpp>
+
 #include <iostream>
 #include <map>
-#include <nlohmann/json.hpp>
 
 #include "ops/cuda/context.hpp"
 

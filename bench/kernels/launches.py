@@ -28,7 +28,9 @@ def buffer_addresses(operation: Operation) -> dict[str, list[int]]:
     return {"inputs": addresses[:count], "outputs": outputs}
 
 
-def launches_of(program: Path, operations: list[Operation], parameter_sizes: dict[str, list[int]]) -> list[list[Launch]]:
+def launches_of(
+    program: Path, operations: list[Operation], parameter_sizes: dict[str, list[int]]
+) -> list[list[Launch]]:
     calls = [{"operation": asdict(each), "workspace": WORKSPACE, **buffer_addresses(each)} for each in operations]
     lines = output_of(program, stdin=json.dumps({"parameter_sizes": parameter_sizes, "calls": calls})).splitlines()
     return [[Launch(**launch) for launch in json.loads(line)] for line in lines]

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache, cached_property
 
 INSTRUCTION_BYTES = 16
 LINE = re.compile(r"^\s*/\*([0-9a-f]+)\*/\s+((?:@(\S+) )?([\w.]+) ?(.*?))\s*;", re.M)
@@ -28,7 +29,7 @@ class Instruction:
     def next_address(self) -> int:
         return self.address + INSTRUCTION_BYTES
 
-    @property
+    @cached_property
     def access_bytes(self) -> int:
         """What a load or a store moves for each thread."""
         bits = [word.lstrip("US") for word in self.modifiers if re.fullmatch(r"[US]?(8|16|64|128)", word)]
@@ -47,6 +48,7 @@ class Instruction:
         return self.operands[:count], self.operands[count:]
 
 
+@cache
 def is_predicate(operand: str) -> bool:
     return PREDICATE.fullmatch(operand) is not None
 

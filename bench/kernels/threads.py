@@ -3,13 +3,14 @@
 import math
 import re
 import struct
+from functools import cache
 
 import numpy as np
 
 from bench.kernels.cubin import Kernel
 from bench.kernels.launches import Launch
 from bench.kernels.sass import CannotFollowError, is_predicate
-from bench.kernels.word import ONES, UNKNOWN, ZERO, PerThread, Word, constant, where
+from bench.kernels.word import ONES, UNKNOWN, ZERO, PerThread, Word, constant, distinct, where
 
 WARP_SIZE = 32
 
@@ -40,6 +41,7 @@ def bank_zero(kernel: Kernel, launch: Launch) -> bytes:
     return bytes(bank)
 
 
+@cache
 def nth_word(operand: str, n: int) -> str:
     """The operand that names word n of a 64-bit or 128-bit one."""
     if operand.endswith("]"):
@@ -56,7 +58,7 @@ class Threads:
         block_size = math.prod(launch.block)
         padded = math.ceil(block_size / WARP_SIZE) * WARP_SIZE
         thread = np.tile(np.arange(padded), len(blocks))
-        self.exist = thread < block_size
+        self.alive = thread < block_size
         self.lane = thread % WARP_SIZE
         self.banks = {**kernel.constant_banks, 0: bank_zero(kernel, launch)}
         self.local: dict[int, Word] = {}
@@ -72,6 +74,12 @@ class Threads:
         """Leaves a register's minus sign to the caller, as only the opcode says whether it is a float's."""
         if operand in self.registers:
             return self.registers[operand]
+        word = self.decode(operand)
+        if "R" not in operand and not is_predicate(operand):
+            self.registers[operand] = word  # An immediate or a parameter.
+        return word
+
+    def decode(self, operand: str) -> Word:
         if operand[0] in "!~":
             return ~self.read(operand[1:])
         if re.fullmatch(r"-?0x\w+", operand):
@@ -94,7 +102,9 @@ class Threads:
             return
         if not is_predicate(operand) and not REGISTER.fullmatch(operand):
             raise CannotFollowError(f"{operand} is not a register")
-        self.registers[operand] = where(threads, word, self.registers.get(operand, UNKNOWN))
+        # Threads that have exited need no old value, and without one a uniform value stays a scalar, which is quick.
+        is_everywhere = np.count_nonzero(threads) == np.count_nonzero(self.alive)
+        self.registers[operand] = word if is_everywhere else where(threads, word, self.read(operand))
 
     def address(self, operand: str) -> tuple[PerThread, PerThread]:
         """The sum in the last brackets of one such as desc[UR4][R2.64+0x10], and where it is unknown."""
@@ -119,14 +129,14 @@ class Threads:
 
     def load_local(self, address: PerThread, threads: PerThread) -> Word:
         result = UNKNOWN
-        for place in np.unique(np.broadcast_to(address, threads.shape)[threads]):
+        for place in distinct(address, threads):
             word = self.local.get(place & ~3, UNKNOWN)
             shift = place % 4 * 8
             result = where(address == place, Word(word.bits >> shift, word.unknown >> shift), result)
         return result
 
     def store_local(self, address: PerThread, word: Word, size: int, threads: PerThread) -> None:
-        for place in np.unique(np.broadcast_to(address, threads.shape)[threads]):
+        for place in distinct(address, threads):
             old = self.local.get(place & ~3, UNKNOWN)
             shift = place % 4 * 8
             mask = constant((1 << 8 * size) - 1 << int(shift))
@@ -135,6 +145,10 @@ class Threads:
 
     def by_warp(self, values: PerThread) -> PerThread:
         return np.broadcast_to(values, self.lane.shape).reshape(-1, WARP_SIZE)
+
+    def count_warps(self, threads: PerThread) -> int:
+        """The warps that have any of these threads."""
+        return int(np.count_nonzero(np.packbits(threads).view(np.uint32)))
 
     def any_in_warp(self, values: PerThread) -> PerThread:
         return np.repeat(self.by_warp(values).any(axis=1), WARP_SIZE)

@@ -12,7 +12,7 @@ ZERO = np.int64(0)
 ONES = np.int64(0xFFFFFFFF)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Word:
     """32 bits. A predicate is all ones or all zeros, so that one logic serves both.
 
@@ -56,6 +56,14 @@ def where(threads: PerThread, theirs: Word, others: Word) -> Word:
     same_knowledge = theirs.unknown is others.unknown
     unknown = theirs.unknown if same_knowledge else np.where(threads, theirs.unknown, others.unknown)
     return Word(np.where(threads, theirs.bits, others.bits), unknown)
+
+
+def of_threads(values: PerThread, threads: PerThread) -> PerThread:
+    return np.broadcast_to(values, threads.shape)[threads]
+
+
+def distinct(values: PerThread, threads: PerThread) -> PerThread:
+    return np.unique(of_threads(values, threads))
 
 
 def signed(bits: PerThread, width: PerThread = 32) -> PerThread:

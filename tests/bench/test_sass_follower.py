@@ -4,19 +4,24 @@ import struct
 
 import pytest
 
+from bench.kernels.bench_instructions import count
 from bench.kernels.cubin import Kernel
 from bench.kernels.follower import Follower
-from bench.kernels.launches import Launch
+from bench.kernels.launches import Launch, buffer_addresses
+from bench.kernels.operation import Operation, Tensor
 from bench.kernels.sass import CannotFollowError, parse_sass
 
 
-def follow(source, parameter=0, block=32, blocks=(0,), jump_table=()):
-    """Line n is at address 16 n, and the one parameter is at c[0x0][0x210]."""
+def assemble(source, parameter=0, block=32, jump_table=()):
+    """Line n is at address 16 n, and the one parameter is at c[0x0][0x210]. The grid has 100 blocks."""
     listing = "\n".join(f"/*{16 * n:04x}*/ {line} ;" for n, line in enumerate(source.strip().splitlines()))
     banks = {2: struct.pack(f"<{len(jump_table)}I", *jump_table)}
     kernel = Kernel(parameters=[(0, 8)], constant_banks=banks, code=parse_sass(listing))
-    launch = Launch("kernel", [100, 1, 1], [block, 1, 1], [list(struct.pack("<q", parameter))])
-    return Follower(kernel, launch, list(blocks)).run()
+    return kernel, Launch("kernel", [100, 1, 1], [block, 1, 1], [list(struct.pack("<q", parameter))])
+
+
+def follow(source, blocks=(0,), **launch):
+    return Follower(*assemble(source, **launch), list(blocks)).run()
 
 
 def issued(source, **launch):
@@ -173,3 +178,30 @@ def test_a_shuffle_moves_integers_within_each_warp():
 def test_it_does_not_guess(source, message):
     with pytest.raises(CannotFollowError, match=message):
         follow(source)
+
+
+def count_fill(elements):
+    """The grid stores 3,200 floats, whatever the size of the output."""
+    source = """
+        S2R R0, SR_TID.X
+        S2R R1, SR_CTAID.X
+        LEA R0, R1, R0, 0x5
+        LDC.64 R2, c[0x0][0x210]
+        IMAD.WIDE.U32 R2, R0, 0x4, R2
+        STG.E desc[UR4][R2.64], RZ
+        EXIT
+    """
+    operation = Operation("Fill", [], [Tensor("float32", (elements,))])
+    kernel, launch = assemble(source, parameter=buffer_addresses(operation)["outputs"][0])
+    return count("fill", operation, [launch], {"kernel": kernel})[0]
+
+
+def test_the_sample_is_scaled_to_the_grid():
+    issue_time = 100 * 7 / (132 * 4 * 1.98e9)
+    assert count_fill(3200).figures[0].ours == pytest.approx(issue_time / (3200 * 4 / 3e12), abs=0.001)
+
+
+@pytest.mark.parametrize(("elements", "message"), [(4000, "would store 12800 bytes"), (2000, "neither in an output")])
+def test_stores_must_fill_the_output_and_stay_inside_it(elements, message):
+    with pytest.raises(CannotFollowError, match=message):
+        count_fill(elements)
