@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 
@@ -69,3 +70,20 @@ def lib_dir(bin_dir):
 @pytest.fixture(scope="session")
 def nvtx_client(bin_dir):
     return bin_dir / "client_nvtx"
+
+
+@pytest.fixture(scope="session")
+def stand_in(bin_dir, lib_dir):
+    """Gives the GPU client and its environment on the stand-in for a major version of CUPTI."""
+
+    def setup(major):
+        cupti = lib_dir / "stand-in" / f"libcupti.so.{major}"
+        env = {"OPTALLY_CUPTI": str(cupti), "OPTALLY_TEST_TRACER": str(lib_dir / "liboptally_tracer.so")}
+        return SimpleNamespace(client=bin_dir / "client_stand_in", env=env, cupti=cupti)
+
+    return setup
+
+
+@pytest.fixture
+def fake(stand_in):
+    return stand_in(13)

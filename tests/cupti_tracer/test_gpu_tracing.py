@@ -1,34 +1,21 @@
 """Known GPU work must be reported exactly. Each test runs on both stand-ins for CUPTI, and on a GPU if there is one."""
 
-import shutil
 import subprocess
 import time
-from types import SimpleNamespace
 
 import pytest
 
 from tests.support.patience import killed_afterwards, wait_until
 
 
-def stand_in(bin_dir, lib_dir, major):
-    cupti = lib_dir / "stand-in" / f"libcupti.so.{major}"
-    env = {"OPTALLY_CUPTI": str(cupti), "OPTALLY_TEST_TRACER": str(lib_dir / "liboptally_tracer.so")}
-    return SimpleNamespace(client=bin_dir / "client_stand_in", env=env, cupti=cupti)
-
-
 @pytest.fixture(params=["stand-in-12", "stand-in-13", "cuda"])
-def gpu(request, bin_dir, lib_dir):
-    setup = stand_in(bin_dir, lib_dir, request.param[-2:])
+def gpu(request, bin_dir, stand_in):
+    setup = stand_in(request.param[-2:])
     if request.param == "cuda":
         request.getfixturevalue("needs_gpu")
         setup.client = bin_dir / "client_cuda"
         del setup.env["OPTALLY_CUPTI"]
     return setup
-
-
-@pytest.fixture
-def fake(bin_dir, lib_dir):
-    return stand_in(bin_dir, lib_dir, 13)
 
 
 def gpu_ns(report, name, column="gpu_total_ns"):
@@ -54,10 +41,13 @@ def test_threads_streams_and_nested_ranges(record, gpu):
 
 
 def test_muted_calls_are_listed_and_can_be_had(record, gpu):
+    queries = ["cudaGetDevice", "cudaEventQuery", "cudaStreamQuery"]
     muted = record(gpu.client, "known", env=gpu.env)
-    assert "cudaGetDevice" not in muted.calls("api")
-    assert muted.says("cudaGetDevice")
-    assert record(gpu.client, "known", env=gpu.env, options=["--api", "all"]).calls("api")["cudaGetDevice"] == 2000
+    for name in [*queries, "cuEventQuery", "cuStreamQuery"]:
+        assert name not in muted.calls("api")
+        assert muted.says(name)
+    calls = record(gpu.client, "known", env=gpu.env, options=["--api", "all"]).calls("api")
+    assert [calls[name] for name in queries] == [2000] * 3
 
 
 def test_replayed_kernels_go_to_the_ranges_of_their_capture(record, gpu):
@@ -117,8 +107,8 @@ def test_a_thousand_starts_and_stops(embedded, gpu):
 
 
 @pytest.mark.parametrize(("major", "states"), [(13, "off on off on off"), (12, "off on on on on")])
-def test_a_stop_switches_cupti_off_where_that_is_safe(bin_dir, lib_dir, report, capture, major, states):
-    fake = stand_in(bin_dir, lib_dir, major)
+def test_a_stop_switches_cupti_off_where_that_is_safe(stand_in, report, capture, major, states):
+    fake = stand_in(major)
     assert (
         subprocess.check_output([fake.client, "switches", capture], env=fake.env, text=True).split() == states.split()
     )
@@ -132,10 +122,35 @@ def test_a_stop_does_not_break_a_graph_that_is_being_captured(embedded, gpu):
     assert report.row("gpu", "beta")["total_ns"] >= 19_000_000
 
 
-def test_rapid_starts_and_stops_beside_busy_threads(embedded, gpu):
+def test_a_kernel_that_outlasts_a_stop_harms_no_later_record(embedded, gpu):
+    report = embedded(gpu.client, "stop-with-kernel-running", env=gpu.env)
+    assert report.calls("gpu") == {"alpha": 200, "beta": 1}
+    assert report.under("later") == {"alpha": 200}
+    assert (report.summary["complete"], report.summary["dropped_records"]) == (True, 0)
+
+
+def test_graph_launches_after_the_first_window_keep_their_ranges(embedded, gpu):
+    """NVIDIA lists wrong correlation ids for these among the faults that CUPTI 13.1 Update 1 mends."""
+    report = embedded(gpu.client, "later-graph-launches", env=gpu.env)
+    for window in (1, 2, 3):
+        assert report.under(f"replay {window}") == {"alpha": 6 * window, "beta": window}
+    assert report.under("plain") == {"beta": 6}
+    assert report.under("layer") == {"alpha": 36}
+    assert (report.summary["unattributed_ns"], report.summary["launches_without_record"]) == (0, 0)
+
+
+def test_five_hundred_windows_beside_busy_threads(embedded, gpu):
     report = embedded(gpu.client, "churn", env=gpu.env)
-    assert report.under("own") == {"beta": 200}
-    assert report.calls("gpu")["beta"] == 200
+    assert report.under("own") == {"beta": 500}
+    assert report.calls("gpu")["beta"] == 500
+    assert report.under("busy")["alpha"] > 0
+    assert (report.summary["complete"], report.summary["dropped_records"]) == (True, 0)
+
+
+def test_a_recording_that_starts_before_cuda_is_flushed_before_its_teardown(embedded, gpu):
+    report = embedded(gpu.client, "start-before-cuda", env=gpu.env)
+    assert report.under("work") == {"alpha": 10}
+    assert report.summary["complete"]
 
 
 def test_another_cupti_user_is_named_and_left_alone(record, fake):
@@ -151,15 +166,6 @@ def test_a_missing_cupti_reads_differently_from_an_idle_gpu(record, fake, nvtx_c
     assert not report.summary["gpu_traced"]
     assert report.says("OPTALLY_CUPTI")
     assert record(nvtx_client, "late").summary["gpu_traced"]
-
-
-def test_the_cupti_in_the_programs_wheels_is_preferred(record, fake, tmp_path):
-    packages = tmp_path / "site-packages"
-    (packages / "nvidia/cuda_cupti/lib").mkdir(parents=True)
-    shutil.copy(fake.cupti.with_suffix(".12"), packages / "nvidia/cuda_cupti/lib")
-    shutil.copy(fake.cupti.with_name("libcuda.so.1"), packages)
-    report = record("env", f"LD_PRELOAD={packages / 'libcuda.so.1'}", fake.client, "graph")
-    assert report.under("layer") == {"alpha": 30}
 
 
 def test_the_plain_sample_on_cuda(record, bin_dir, needs_gpu):

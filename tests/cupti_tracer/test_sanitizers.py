@@ -55,4 +55,4 @@ def test_injected_gpu_work(inject, gpu_client):
 
 
 def test_embedded_starts_and_stops(embedded, gpu_client, env):
-    assert embedded(gpu_client, "churn", env=env).under("own") == {"beta": 200}
+    assert embedded(gpu_client, "churn", env=env).under("own") == {"beta": 500}

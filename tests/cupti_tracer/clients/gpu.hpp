@@ -16,7 +16,7 @@ void initialize();
 void launch(Kernel kernel, int microseconds = 1);
 void upload(size_t bytes);
 void clear(size_t bytes);
-/// Calls cudaGetDevice, which is muted by default.
+/// Calls cudaGetDevice, cudaEventQuery and cudaStreamQuery, which are muted by default.
 void query();
 void synchronize();
 void set_profiler(bool on);

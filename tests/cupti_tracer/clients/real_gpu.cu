@@ -12,6 +12,7 @@ namespace {
 constexpr size_t buffer_bytes = 1 << 20;
 void* device_buffer = nullptr;
 void* host_buffer = nullptr;
+cudaEvent_t event = nullptr;
 
 void check(cudaError_t status) {
   if (status == cudaSuccess) return;
@@ -39,6 +40,7 @@ namespace gpu {
 void initialize() {
   check(cudaMalloc(&device_buffer, buffer_bytes));
   check(cudaMallocHost(&host_buffer, buffer_bytes));
+  check(cudaEventCreate(&event));
 }
 
 void launch(Kernel kernel, int microseconds) {
@@ -55,6 +57,8 @@ void clear(size_t bytes) { check(cudaMemsetAsync(device_buffer, 0, bytes, cudaSt
 void query() {
   int device = 0;
   check(cudaGetDevice(&device));
+  check(cudaEventQuery(event));
+  if (const cudaError_t status = cudaStreamQuery(cudaStreamPerThread); status != cudaErrorNotReady) check(status);
 }
 
 void synchronize() { check(cudaDeviceSynchronize()); }

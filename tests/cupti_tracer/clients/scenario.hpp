@@ -37,8 +37,10 @@ inline void expect(bool holds) {
   if (!holds) std::abort();
 }
 
+using Scenarios = std::map<std::string, void (*)(const char*)>;
+
 /// Runs the scenario that the first argument names, which gets the second.
-inline int run_scenario(int argc, char** argv, const std::map<std::string, void (*)(const char*)>& scenarios) {
+inline int run_scenario(int argc, char** argv, const Scenarios& scenarios) {
   const auto scenario = argc > 1 ? scenarios.find(argv[1]) : scenarios.end();
   if (scenario == scenarios.end()) return 2;
   scenario->second(argv[2]);

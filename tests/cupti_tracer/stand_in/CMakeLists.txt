@@ -7,7 +7,7 @@ target_link_libraries(stand_in_driver PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(stand_in_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 
 function(stand_in_cupti major api_version)
-  add_library(stand_in_cupti${major} SHARED cupti.cpp)
+  add_library(stand_in_cupti${major} SHARED buffers.cpp cupti.cpp)
   target_compile_definitions(stand_in_cupti${major} PRIVATE STAND_IN_VERSION=${api_version})
   target_link_libraries(stand_in_cupti${major} PRIVATE stand_in_driver Threads::Threads)
   set_target_properties(stand_in_cupti${major} PROPERTIES OUTPUT_NAME cupti SUFFIX .so.${major})

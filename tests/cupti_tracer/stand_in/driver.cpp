@@ -10,10 +10,14 @@
 #include <utility>
 #include <vector>
 
+#include "tests/cupti_tracer/stand_in/settings.hpp"
+
 namespace stand_in {
 
 std::atomic<Tool*> tool;
 std::atomic<bool> driver_ready;
+std::atomic<bool> has_context;
+std::atomic<bool> driver_torn_down;
 
 namespace {
 
@@ -35,11 +39,16 @@ void notify(CUpti_CallbackId id, uint64_t node, uint64_t original = 0) {
 
 void initialize() {
   if (driver_ready) return;
+  // As the CUDA runtime does. A handler that was registered earlier runs after it.
+  std::atexit([] { driver_torn_down = true; });
   if (const char* const path = std::getenv("CUDA_INJECTION64_PATH")) {
     reinterpret_cast<int (*)()>(dlsym(dlopen(path, RTLD_NOW), "InitializeInjection"))();
   }
   driver_ready = true;
   if (tool != nullptr) tool.load()->driver_ready();
+  has_context = true;
+  const CUpti_ResourceData context{};
+  if (tool != nullptr) tool.load()->callback(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED, &context);
 }
 
 void call(CUpti_CallbackId id, std::vector<Work> work) {
@@ -101,7 +110,7 @@ std::vector<Work> instantiate(std::vector<Work> nodes) {
 using namespace stand_in;
 
 CUresult cuDriverGetVersion(int* version) {
-  *version = CUDA_VERSION;
+  *version = static_cast<int>(settings().driver_version);
   return CUDA_SUCCESS;
 }
 

@@ -14,7 +14,8 @@
 #pragma GCC visibility push(default)
 namespace stand_in {
 
-/// Does what the first CUDA call of a process does, such as loading an injected tool. Later calls do nothing.
+/// Does what the first CUDA call of a process does: it loads an injected tool and creates a context. Later calls do
+/// nothing.
 void initialize();
 
 /// A runtime call that queues `work`, or adds it to this thread's capture. It takes as long as the quickest real one.

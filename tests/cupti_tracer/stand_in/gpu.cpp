@@ -24,7 +24,11 @@ void gpu::clear(size_t bytes) {
   call(CUPTI_RUNTIME_TRACE_CBID_cudaMemsetAsync_v3020, {{.kind = CUPTI_ACTIVITY_KIND_MEMSET, .bytes = bytes}});
 }
 
-void gpu::query() { call(CUPTI_RUNTIME_TRACE_CBID_cudaGetDevice_v3020); }
+void gpu::query() {
+  call(CUPTI_RUNTIME_TRACE_CBID_cudaGetDevice_v3020);
+  call(CUPTI_RUNTIME_TRACE_CBID_cudaEventQuery_v3020);
+  call(CUPTI_RUNTIME_TRACE_CBID_cudaStreamQuery_v3020);
+}
 
 void gpu::synchronize() {
   stand_in::wait();

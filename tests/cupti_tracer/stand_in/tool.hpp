@@ -1,7 +1,7 @@
 #pragma once
 
-// Stand-ins for libcuda and libcupti, which follow CUPTI's documentation. They test the tracer's life cycle; nothing
-// that they produce says how a GPU behaves.
+// Stand-ins for libcuda and libcupti, which follow CUPTI's documentation and its known faults. They test the tracer's
+// life cycle; nothing that they produce says how a GPU behaves.
 
 #include <cupti_activity.h>
 #include <cupti_callbacks.h>
@@ -43,5 +43,7 @@ class Tool {
 
 [[gnu::visibility("default")]] extern std::atomic<Tool*> tool;
 [[gnu::visibility("default")]] extern std::atomic<bool> driver_ready;
+[[gnu::visibility("default")]] extern std::atomic<bool> has_context;
+[[gnu::visibility("default")]] extern std::atomic<bool> driver_torn_down;
 
 }  // namespace stand_in
