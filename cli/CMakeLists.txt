@@ -19,6 +19,7 @@ file(CONFIGURE OUTPUT cli11.cpp CONTENT [[
 add_executable(optally
   ${CMAKE_CURRENT_BINARY_DIR}/cli11.cpp
   child.cpp
+  cupti_trial.cpp
   diff.cpp
   doctor.cpp
   inputs.cpp

@@ -2,8 +2,8 @@
 #include <fmt/ranges.h>
 
 #include "cli/command.hpp"
+#include "cli/cupti_trial.hpp"
 #include "cli/launch.hpp"
-#include "cupti_tracer/gpu_tracer.hpp"
 #include "ops/devices.hpp"
 
 namespace optally::cli {
@@ -13,15 +13,8 @@ void show(std::string_view part, bool found, std::string_view text) {
   fmt::print("{:<15}{:<9}{}\n", part, found ? "found" : "missing", text);
 }
 
-bool show_cupti() try {
-  show("CUPTI", true, tracer::describe_cupti());
-  return true;
-} catch (const std::runtime_error& error) {
-  show("CUPTI", false, error.what());
-  return false;
-}
-
 int doctor() {
+  const CuptiTrial cupti = try_cupti_in_child();
   const ops::CudaStatus cuda = ops::cuda_status();
   const bool has_driver = !cuda.driver.empty();
   const bool has_gpu = !cuda.gpus.empty();
@@ -34,7 +27,8 @@ int doctor() {
   for (size_t number = 0; number < cuda.gpus.size(); ++number)
     show(fmt::format("GPU {}", number), true, cuda.gpus[number]);
   if (!has_gpu) show("GPU", false, cuda.gpu_problem);
-  const bool has_cupti = show_cupti();
+  const bool has_cupti = cupti.found;
+  show("CUPTI", has_cupti, cupti.text);
   show("cuDNN, cuBLAS", has_back_end,
        has_back_end ? fmt::to_string(fmt::join(cuda.libraries, ", ")) : cuda.module_problem);
 

@@ -29,9 +29,14 @@ if(OPTALLY_CUDA)
   target_sources(optally_tracer_core PRIVATE
     cupti/adapter.cpp
     cupti/buffer_pool.cpp
+    cupti/clock_map.cpp
+    cupti/cupti_clock.cpp
     cupti/driver.cpp
+    cupti/enabled_kinds.cpp
+    cupti/failure_log.cpp
     cupti/library.cpp
     cupti/record_writer.cpp
+    cupti/search.cpp
     cupti/subscription.cpp
   )
   target_include_directories(optally_tracer_core SYSTEM PUBLIC

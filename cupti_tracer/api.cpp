@@ -95,6 +95,10 @@ int optally_stop() {
   return status_of([] { session().stop(); });
 }
 
+int optally_traces_gpu() {
+  return guarded(false, [] { return session().traces_gpu(); }) ? 1 : 0;
+}
+
 const char* optally_capture_path() {
   return guarded(static_cast<const char*>(nullptr), [] { return session().capture_path(); });
 }

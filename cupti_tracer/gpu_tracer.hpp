@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -10,8 +11,8 @@ namespace optally::tracer {
 /// What the GPU tracer tells the session, on the thread where it happens.
 class GpuListener {
  public:
-  /// CUPTI is in use, and must be flushed before the process exits.
-  virtual void cupti_started() = 0;
+  /// CUPTI or CUDA has just registered its own exit handlers, and the last flush must come before those.
+  virtual void register_exit_handler() = 0;
   /// A poll is due early. This comes from a buffer callback, so it must not wait for anything that calls CUPTI.
   virtual void records_piling_up() = 0;
   virtual void node_created(uint64_t node) = 0;
@@ -30,12 +31,16 @@ class GpuTracer {
 
   /// One thread at a time calls these, apart from wait_for_gpu().
   virtual void set_recording(bool recording) = 0;
+  /// False once CUPTI has failed to trace, or has been taken over.
+  virtual bool is_working() = 0;
   /// Writes the records that are ready. Called a few times a second.
   virtual void poll() = 0;
   /// Waits for the GPU to finish its work. It makes CUDA calls, so it is not for callbacks or for exit handlers.
   virtual void wait_for_gpu() = 0;
-  /// Writes all records, finished or not.
+  /// Writes all records, finished or not, after recording has stopped.
   virtual void flush() = 0;
+  /// The same as the process exits, recording or not. Nothing is called after it.
+  virtual void finish() = 0;
 };
 
 inline capture::LossBlock gpu_untraced(const std::string& reason) {
@@ -45,7 +50,8 @@ inline capture::LossBlock gpu_untraced(const std::string& reason) {
 /// Subscribes to CUPTI, or throws with the reason. `in_driver` says that the driver is initialising and has called us.
 std::unique_ptr<GpuTracer> attach_gpu_tracer(CaptureFile& file, GpuListener& listener, bool in_driver);
 
-/// Says which CUPTI attach_gpu_tracer() would use, or throws with the reason why there is none.
-std::string describe_cupti();
+/// Subscribes to the CUPTI that attach_gpu_tracer() would use and describes it, or throws with the reason why there is
+/// none. A CUPTI can crash in that, so it is for a process of its own. `on_attempt` gets each path before it is tried.
+std::string try_cupti(const std::function<void(const std::string&)>& on_attempt);
 
 }  // namespace optally::tracer

@@ -12,6 +12,6 @@ constexpr const char* reason = "optally was built without CUDA";
 
 std::unique_ptr<GpuTracer> attach_gpu_tracer(CaptureFile&, GpuListener&, bool) { throw std::runtime_error(reason); }
 
-std::string describe_cupti() { throw std::runtime_error(reason); }
+std::string try_cupti(const std::function<void(const std::string&)>&) { throw std::runtime_error(reason); }
 
 }  // namespace optally::tracer

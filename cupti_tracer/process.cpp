@@ -13,7 +13,7 @@ namespace {
 
 constinit thread_local uint32_t cached_thread_id = 0;
 
-// Exit handlers run in reverse order, so this is called again once CUPTI has registered its own.
+// Exit handlers run in reverse order, so this is called again once CUPTI and CUDA have registered theirs.
 void finish_at_exit() {
   std::atexit([] { guarded([] { session().finish(); }); });
 }
@@ -23,7 +23,7 @@ class State final : public GpuListener {
   explicit State(std::optional<Injection> injection, State* parent)
       : session(std::move(injection), *this), inherited(parent) {}
 
-  void cupti_started() override { finish_at_exit(); }
+  void register_exit_handler() override { finish_at_exit(); }
   void records_piling_up() override { session.poll_soon(); }
   void node_created(uint64_t node) override {
     thread_log().create_node(node);

@@ -33,6 +33,12 @@ const char* Session::capture_path() const {
   return file_ ? file_->path().c_str() : nullptr;
 }
 
+bool Session::traces_gpu() const {
+  const std::lock_guard lock(mutex_);
+  GpuTracer* const gpu = live_gpu();
+  return gpu != nullptr && gpu->is_working();
+}
+
 void Session::open_injected() {
   if (!injection_) return;
   std::call_once(tried_injected_, [this] {
@@ -87,7 +93,10 @@ void Session::stop() {
     gpu->wait_for_gpu();
     lock.lock();
   }
-  if (!recording_) settle();
+  if (!recording_) {
+    if (GpuTracer* const gpu = live_gpu()) gpu->flush();
+    settle();
+  }
   if (file_->failed()) file_->throw_failure();
 }
 
@@ -111,6 +120,7 @@ void Session::count_trigger(int change) {
 
 void Session::finish() {
   const std::lock_guard lock(mutex_);
+  if (GpuTracer* const gpu = live_gpu()) gpu->finish();
   if (file_) settle();
   finished_ = true;
 }
@@ -177,7 +187,6 @@ void Session::checkpoint() {
 }
 
 void Session::settle() {
-  if (GpuTracer* const gpu = live_gpu()) gpu->flush();
   checkpoint();
   journal_.flush();
   file_->append(WindowBlock{WindowBlock::Change::settled, ticks()});

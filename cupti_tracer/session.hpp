@@ -23,6 +23,7 @@ class Session final : public Gate {
   const std::optional<Injection>& injection() const { return injection_; }
   /// Null until the capture is open.
   const char* capture_path() const;
+  bool traces_gpu() const;
 
   /// Opens the capture that `optally record` asked for, if any. A failure is printed, once. After that it takes no
   /// lock, so CUPTI's callbacks may call it.

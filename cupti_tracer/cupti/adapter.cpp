@@ -1,13 +1,13 @@
 // Switches CUPTI's activity tracing on and off, and passes its buffers on.
 
-#include <algorithm>
-#include <ranges>
+#include <thread>
 
 #include "cupti_tracer/cupti/buffer_pool.hpp"
 #include "cupti_tracer/cupti/driver.hpp"
+#include "cupti_tracer/cupti/enabled_kinds.hpp"
 #include "cupti_tracer/cupti/record_writer.hpp"
+#include "cupti_tracer/cupti/search.hpp"
 #include "cupti_tracer/cupti/subscription.hpp"
-#include "cupti_tracer/cupti/traced_kinds.hpp"
 #include "cupti_tracer/gpu_tracer.hpp"
 #include "cupti_tracer/guarded.hpp"
 #include "cupti_tracer/injection.hpp"
@@ -17,25 +17,8 @@ namespace {
 
 using capture::LossBlock;
 
-/// Queries that frameworks make around every launch, and that cost less than a record of them does.
-constexpr std::array<std::string_view, 12> chatty_apis{"cudaGetDevice",
-                                                       "cudaGetLastError",
-                                                       "cudaPeekAtLastError",
-                                                       "__cudaPushCallConfiguration",
-                                                       "__cudaPopCallConfiguration",
-                                                       "cudaStreamIsCapturing",
-                                                       "cuCtxGetCurrent",
-                                                       "cuCtxGetDevice",
-                                                       "cuKernelGetAttribute",
-                                                       "cuKernelGetName",
-                                                       "cuDevicePrimaryCtxGetState",
-                                                       "cuGetProcAddress"};
-
 /// By number, since the headers of early CUDA 12 releases lack it.
 constexpr auto per_thread_buffers = static_cast<CUpti_ActivityAttribute>(9);
-constexpr uint32_t cuda_12_8 = 26;
-constexpr uint32_t cuda_12_9 = 27;
-constexpr uint32_t cuda_13_0_update_1 = 130001;
 
 class Adapter;
 /// Buffer callbacks have no argument of ours.
@@ -43,139 +26,191 @@ Adapter* instance = nullptr;
 
 class Adapter final : public GpuTracer {
  public:
-  Adapter(CaptureFile& file, GpuListener& listener, bool in_driver)
+  Adapter(const Cupti& cupti, CaptureFile& file, GpuListener& listener, bool in_driver)
       : file_(file),
-        subscription_(cupti_, file, listener, [this] { deliver(0); }),
+        cupti_(cupti),
+        subscription_(cupti_, failures_, listener, [this] { deliver_before_reset(); }),
         // Older versions crash if they are refused a buffer.
-        pool_(cupti_.version() >= cuda_12_9 ? BufferPool::usual_limit : SIZE_MAX,
+        pool_(cupti_.version() >= cupti_12_9 ? BufferPool::usual_limit : SIZE_MAX,
               [&listener] { listener.records_piling_up(); }) {
+    if (clock_.replaced()) throw CuptiInUse("another profiler, such as torch.profiler, has set CUPTI's clock");
     configure(in_driver);
     subscription_.listen();
-    listener.cupti_started();
+    attached_late_ = !in_driver && driver_is_initialized();
+    listener.register_exit_handler();
   }
 
   // Kinds stay enabled after a stop until the work launched before it has been delivered: CUPTI gives a kernel that is
   // in flight when its kind is disabled a wrong end. The reader leaves out what is launched meanwhile.
   void set_recording(bool recording) override {
-    discarding_ = false;
+    drained_ = false;
+    waited_for_gpu_ = false;
     stopped_at_ = recording ? std::nullopt : std::optional(pool_.loans());
-    if (!recording || subscription_.dead() || std::exchange(enabled_, true)) return;
-    for (const CUpti_ActivityKind kind : traced_kinds) report(cupti_.enable(kind), "enabling a kind of activity");
-    // Enabling a kind unmutes all of its calls.
-    for (const Muted& api : muted_) api.filter(api.id, 0);
+    if (recording && cupti_is_ours()) kinds_.enable_all();
   }
 
+  bool is_working() override { return cupti_is_ours() && !kinds_.failed_to_enable(); }
+
   void poll() override {
+    const bool may_have_context = attached_late_ || subscription_.saw_context();
+    if (!may_have_context || !kinds_.any() || !cupti_is_ours()) return;
     deliver(0);
-    disable_if_drained();
+    if (!stopped_at_ || subscription_.dead() || pool_.has_records_out(*stopped_at_)) return;
+    stopped_at_.reset();
+    drained_ = true;
+    // Where kernels must stay on, so do calls: kernels without calls could not be told from the next window's.
+    if (!kinds_.can_disable_kernels()) return;
+    kinds_.disable_kernels();
+    kinds_.disable_all_but_kernels();
   }
 
   // Waiting for a context would invalidate a graph that is being captured in it.
   void wait_for_gpu() override {
-    if (!subscription_.capturing()) synchronize_contexts();
+    if (subscription_.capturing()) return;
+    synchronize_contexts();
+    waited_for_gpu_ = true;
   }
 
   void flush() override {
-    const uint64_t loans = pool_.loans();
-    deliver(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    if (pool_.has_records_out(loans)) {
-      file_.append(LossBlock{.note = "CUPTI kept some GPU records back: another profiler in the program may have "
-                                     "taken it over.",
-                             .incomplete = true});
-    }
-    disable_if_drained();
+    if (drain() && !kinds_.can_disable_kernels()) kinds_.enable_all();
   }
 
+  void finish() override { drain(); }
+
  private:
-  struct Muted {
-    Cupti::ApiFilter filter;
-    CUpti_CallbackId id;
-  };
-
   void configure(bool in_driver) {
-    cupti_.check(cupti_.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM), "choosing thread ids");
-    const auto turn_on = [&](CUpti_ActivityAttribute attribute) {
-      uint8_t on = 1;
-      size_t size = sizeof on;
-      cupti_.set_attribute(attribute, &size, &on);
+    cupti_.check(cupti_.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM), "cuptiSetThreadIdType");
+    const auto set = [&](CUpti_ActivityAttribute attribute, uint8_t value) {
+      size_t size = sizeof value;
+      return cupti_.set_attribute(attribute, &size, &value);
     };
-    turn_on(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER);
-    if (cupti_.version() >= cuda_12_8) turn_on(per_thread_buffers);
+    // Flushing one thread's own buffer from another thread can crash, and from 13.0 on such buffers are the default.
+    if (cupti_.version() >= cupti_13_0) {
+      cupti_.check(set(per_thread_buffers, 0), "cuptiActivitySetAttribute");
+    } else if (cupti_.version() >= cupti_12_3) {
+      failures_.check(set(per_thread_buffers, 0), "cuptiActivitySetAttribute");
+    }
+    failures_.check(set(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, 1), "cuptiActivitySetAttribute");
 
-    writer_.emplace(cupti_, file_);
-    cupti_.check(cupti_.register_callbacks(on_buffer_requested, on_buffer_completed), "registering buffers");
+    writer_.emplace(cupti_, clock_, file_);
+    cupti_.check(cupti_.register_callbacks(on_buffer_requested, on_buffer_completed), "cuptiActivityRegisterCallbacks");
     instance = this;
     // Devices are described as the driver comes up. Only if that may have happened is it safe, and needed, to ask.
     if (in_driver || cupti_.enable_and_dump(CUPTI_ACTIVITY_KIND_DEVICE) != CUPTI_SUCCESS) {
-      cupti_.enable(CUPTI_ACTIVITY_KIND_DEVICE);
+      failures_.check(cupti_.enable(CUPTI_ACTIVITY_KIND_DEVICE), "cuptiActivityEnable for devices");
     }
 
     const char* const wanted = std::getenv(api_variable);
-    if (wanted != nullptr && wanted == std::string_view("all")) return;
-    LossBlock loss;
-    find_chatty(CUPTI_CB_DOMAIN_RUNTIME_API, cupti_.enable_runtime_api, loss.muted_apis);
-    find_chatty(CUPTI_CB_DOMAIN_DRIVER_API, cupti_.enable_driver_api, loss.muted_apis);
-    file_.append(loss);
-  }
-
-  void find_chatty(CUpti_CallbackDomain domain, Cupti::ApiFilter filter, std::vector<std::string>& names) {
-    if (filter == nullptr) return;
-    for (const auto& [id, name] : cupti_.apis(domain)) {
-      if (std::ranges::find(chatty_apis, name) == chatty_apis.end()) continue;
-      muted_.push_back({filter, id});
-      names.emplace_back(name);
+    if (wanted == nullptr || wanted != std::string_view("all")) {
+      file_.append(LossBlock{.muted_apis = kinds_.mute_queries()});
     }
   }
 
-  void disable_if_drained() {
-    if (!stopped_at_ || subscription_.dead() || pool_.has_records_out(*stopped_at_)) return;
+  /// False once CUPTI has died, or another client has taken it over. torch.profiler does that without subscribing, by
+  /// setting its own clock and buffer callbacks. Our flushes and switches would then spoil its trace.
+  bool cupti_is_ours() {
+    if (subscription_.dead()) return false;
+    clock_.sample();
+    if (!clock_.replaced()) return true;
+    if (!drained_) {
+      failures_.note_missing_records(
+          "Another profiler, such as torch.profiler, took CUPTI over. API calls and GPU work from shortly before that "
+          "are missing, and all later ones.");
+    }
+    return false;
+  }
+
+  /// Disables what can be, and gets every record of the last window out of CUPTI. Returns whether there was that to do.
+  bool drain() {
+    if (drained_ || !kinds_.any() || !cupti_is_ours()) return false;
+    writer_->begin_dropping_work_without_calls();
+    // Kernels that may still be running get the time of the plain flushes to end.
+    if (waited_for_gpu_) kinds_.disable_kernels();
+    kinds_.disable_all_but_kernels();
+    const uint64_t loans = pool_.loans();
+    const bool delivered = deliver_with_retries(loans);
+    kinds_.disable_kernels();
+    if (!delivered) deliver_by_force(loans);
+    writer_->end_dropping_work_without_calls();
     stopped_at_.reset();
-    // In older versions disabling kernels can deadlock, and kernels without their calls could not be told from ours.
-    discarding_ = cupti_.version() < cuda_13_0_update_1;
-    if (discarding_) return;
-    for (const CUpti_ActivityKind kind : std::views::reverse(traced_kinds)) cupti_.disable(kind);
-    enabled_ = false;
+    drained_ = true;
+    return !subscription_.dead();
   }
 
-  void deliver(uint32_t flags) {
-    if (subscription_.dead()) return;
-    cupti_.flush_all(flags);
-    size_t dropped = 0;
-    if (cupti_.get_dropped_records(nullptr, 0, &dropped) == CUPTI_SUCCESS && dropped != 0) {
-      file_.append(LossBlock{.dropped_records = dropped});
+  /// Returns whether the first `loans` buffers have all come back. A plain flush leaves out a buffer in which any
+  /// thread has an unfinished record.
+  bool deliver_with_retries(uint64_t loans) {
+    constexpr int most_flushes = 20;
+    constexpr std::chrono::microseconds pause(500);
+    if (loans == 0) return true;
+    for (int flushes = 0; flushes < most_flushes; ++flushes) {
+      if (!deliver(0)) return false;
+      if (!pool_.has_records_out(loans)) return true;
+      std::this_thread::sleep_for(pause);
+    }
+    return false;
+  }
+
+  void deliver_by_force(uint64_t loans) {
+    forcing_ = true;
+    const bool flushed = deliver(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    forcing_ = false;
+    if (flushed && pool_.has_records_out(loans)) {
+      failures_.note_missing_records(
+          "CUPTI kept some GPU records back: another profiler in the program may have taken it over.");
     }
   }
 
-  void report(CUptiResult result, const char* what) try {
-    cupti_.check(result, what);
-  } catch (const std::runtime_error& error) {
-    file_.append(gpu_untraced(error.what()));
+  /// Called on the program's thread, beside the other functions.
+  void deliver_before_reset() {
+    if (pool_.loans() != 0 && cupti_is_ours()) deliver(0);
+  }
+
+  bool deliver(uint32_t flags) {
+    if (subscription_.dead()) return false;
+    const bool flushed =
+        failures_.check(cupti_.flush_all(flags), "cuptiActivityFlushAll", FailureLog::Effect::incomplete);
+    size_t dropped = 0;
+    failures_.check(cupti_.get_dropped_records(nullptr, 0, &dropped), "cuptiActivityGetNumDroppedRecords");
+    if (dropped != 0) file_.append(LossBlock{.dropped_records = dropped});
+    return flushed;
   }
 
   static void CUPTIAPI on_buffer_requested(uint8_t** buffer, size_t* size, size_t* max_records) {
     const std::span<uint8_t> lent = guarded(std::span<uint8_t>(), [] { return instance->pool_.lend(); });
+    // This keeps the stretch in which a step of the clock must be placed to one buffer's records.
+    guarded([] { instance->clock_.sample(); });
     *buffer = lent.data();
     *size = lent.size();
     *max_records = 0;
   }
 
   static void CUPTIAPI on_buffer_completed(CUcontext, uint32_t, uint8_t* buffer, size_t size, size_t used) {
-    guarded([=] {
-      if (used != 0) instance->writer_->write({buffer, used}, instance->discarding_);
+    BufferPool& pool = instance->pool_;
+    // CUPTI goes on writing unfinished records into what a forced flush returns.
+    const bool still_in_use = instance->forcing_;
+    guarded([&] {
+      if (used != 0) instance->writer_->write({buffer, used}, pool.lent_at(buffer), instance->drained_);
     });
-    guarded([=] { instance->pool_.take_back(buffer, size); });
+    guarded([&] { still_in_use ? pool.abandon(buffer, size) : pool.take_back(buffer, size); });
   }
 
   CaptureFile& file_;
   const Cupti cupti_;
+  FailureLog failures_{cupti_, file_};
   Subscription subscription_;
+  CuptiClock clock_{cupti_};
+  EnabledKinds kinds_{cupti_, failures_};
   BufferPool pool_;
   std::optional<RecordWriter> writer_;
-  std::vector<Muted> muted_;
-  bool enabled_ = false;
+  /// CUDA was initialised before we subscribed, so its first context may have come unseen.
+  bool attached_late_ = false;
   /// BufferPool::loans() at a stop whose work may still be out.
   std::optional<uint64_t> stopped_at_;
-  std::atomic<bool> discarding_ = false;
+  /// No window is open, and the last one's records are written. Whatever else CUPTI still traces is thrown away.
+  std::atomic<bool> drained_ = true;
+  std::atomic<bool> waited_for_gpu_ = false;
+  std::atomic<bool> forcing_ = false;
 };
 
 }  // namespace
@@ -183,10 +218,29 @@ class Adapter final : public GpuTracer {
 std::unique_ptr<GpuTracer> attach_gpu_tracer(CaptureFile& file, GpuListener& listener, bool in_driver) {
   // CUPTI's threads and locks do not survive a fork.
   if (instance != nullptr) throw std::runtime_error("the process was forked from one that was already using CUPTI");
-  if (!in_driver) require_driver();
-  return std::make_unique<Adapter>(file, listener, in_driver);
+  const int driver = driver_version();
+  if (driver == 0 && !in_driver) throw std::runtime_error("there is no NVIDIA driver");
+  std::unique_ptr<GpuTracer> tracer;
+  start_first_working_cupti(
+      driver, [&](const Cupti& cupti) { tracer = std::make_unique<Adapter>(cupti, file, listener, in_driver); });
+  return tracer;
 }
 
-std::string describe_cupti() { return Cupti().path(); }
+std::string try_cupti(const std::function<void(const std::string&)>& on_attempt) {
+  const int driver = driver_version();
+  std::string description;
+  start_first_working_cupti(driver, [&](const Cupti& cupti) {
+    on_attempt(cupti.path());
+    if (driver == 0) {
+      description = cupti.path() + ", not tried without a driver";
+      return;
+    }
+    CUpti_SubscriberHandle subscriber = nullptr;
+    const CUpti_CallbackFunc ignore = [](void*, auto, auto, const void*) {};
+    cupti.check(cupti.subscribe(&subscriber, ignore, nullptr), "cuptiSubscribe");
+    description = cupti.path() + ", API version " + std::to_string(cupti.version());
+  });
+  return description;
+}
 
 }  // namespace optally::tracer

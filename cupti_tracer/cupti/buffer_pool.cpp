@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
-#include <utility>
 
 #include "cupti_tracer/clock.hpp"
 
@@ -17,19 +16,19 @@ size_t BufferPool::next_size(size_t size, int64_t nanos) {
 }
 
 std::span<uint8_t> BufferPool::lend() {
-  static constinit thread_local size_t size = smallest;
-  static constinit thread_local int64_t last_request = 0;
-  const int64_t now = nanos();
-  size = next_size(size, now - std::exchange(last_request, now));
-
   std::unique_lock lock(mutex_);
+  const int64_t now = nanos();
+  const size_t size = next_size(last_size_, now - last_request_);
+  last_size_ = size;
+  last_request_ = now;
+
   if (size > limit_ - bytes_out_) return {};
   if (free_.empty()) {
     void* const fresh = std::calloc(largest, 1);
     if (fresh == nullptr) return {};
     free_.push_back(static_cast<uint8_t*>(fresh));
   }
-  uint8_t* const buffer = lent_.emplace(free_.back(), loans_++).first->first;
+  uint8_t* const buffer = lent_.emplace(free_.back(), Loan{loans_++, now}).first->first;
   free_.pop_back();
   bytes_out_ += size;
   const bool piled = bytes_out_ % pile_bytes < size;
@@ -41,14 +40,30 @@ std::span<uint8_t> BufferPool::lend() {
 void BufferPool::take_back(uint8_t* buffer, size_t size) {
   constexpr size_t most_kept = 16;
   std::unique_lock lock(mutex_);
-  if (lent_.erase(buffer) == 0) return;
-  bytes_out_ -= size;
+  if (!end_loan(buffer, size)) return;
   const bool keep = free_.size() < most_kept;
   lock.unlock();
   if (!keep) return std::free(buffer);
   std::memset(buffer, 0, size);
   lock.lock();
   free_.push_back(buffer);
+}
+
+void BufferPool::abandon(uint8_t* buffer, size_t size) {
+  const std::lock_guard lock(mutex_);
+  end_loan(buffer, size);
+}
+
+bool BufferPool::end_loan(uint8_t* buffer, size_t size) {
+  if (lent_.erase(buffer) == 0) return false;
+  bytes_out_ -= size;
+  return true;
+}
+
+int64_t BufferPool::lent_at(uint8_t* buffer) {
+  const std::lock_guard lock(mutex_);
+  const auto loan = lent_.find(buffer);
+  return loan != lent_.end() ? loan->second.time : 0;
 }
 
 uint64_t BufferPool::loans() {
@@ -59,7 +74,10 @@ uint64_t BufferPool::loans() {
 bool BufferPool::has_records_out(uint64_t loans) {
   const std::lock_guard lock(mutex_);
   // A record starts with its kind, which is never 0.
-  return std::ranges::any_of(lent_, [&](const auto& loan) { return loan.second < loans && *loan.first != 0; });
+  for (const auto& [buffer, loan] : lent_) {
+    if (loan.number < loans && *buffer != 0) return true;
+  }
+  return false;
 }
 
 }  // namespace optally::tracer

@@ -12,7 +12,8 @@ namespace optally::tracer {
 /// Zeroed buffers for CUPTI's activity records.
 ///
 /// CUPTI hands back no buffer that has an unfinished record, so on a busy GPU it hands back only full ones, and a crash
-/// loses the rest. Each buffer is therefore offered at the size that its thread fills in about a quarter of a second.
+/// loses the rest. Each buffer is therefore offered at the size that the program fills in about a quarter of a second.
+/// All threads write to the same buffer.
 class BufferPool {
  public:
   static constexpr size_t smallest = 8 << 10;
@@ -32,20 +33,34 @@ class BufferPool {
   std::span<uint8_t> lend();
   /// Leaves alone a buffer that is not ours: one that another CUPTI user lent may be delivered to us.
   void take_back(uint8_t* buffer, size_t size);
+  /// The same for a buffer that CUPTI may still write to. It is never freed, cleared or lent again.
+  void abandon(uint8_t* buffer, size_t size);
+  /// By nanos(). It is 0 for a buffer that is not ours.
+  int64_t lent_at(uint8_t* buffer);
   /// How many times a buffer has been lent.
   uint64_t loans();
   /// Whether CUPTI has put a record in, and not returned, one of the first `loans` buffers.
   bool has_records_out(uint64_t loans);
 
  private:
+  struct Loan {
+    /// How many came before it.
+    uint64_t number = 0;
+    int64_t time = 0;
+  };
+
+  /// Needs mutex_ held. Returns whether the buffer was out.
+  bool end_loan(uint8_t* buffer, size_t size);
+
   const size_t limit_;
   const std::function<void()> on_pile_;
   std::mutex mutex_;
   std::vector<uint8_t*> free_;
-  /// With the number of loans before each.
-  std::unordered_map<uint8_t*, uint64_t> lent_;
+  std::unordered_map<uint8_t*, Loan> lent_;
   uint64_t loans_ = 0;
   size_t bytes_out_ = 0;
+  size_t last_size_ = smallest;
+  int64_t last_request_ = 0;
 };
 
 }  // namespace optally::tracer

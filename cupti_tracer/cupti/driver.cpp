@@ -3,8 +3,6 @@
 #include <cuda.h>
 #include <dlfcn.h>
 
-#include <stdexcept>
-
 namespace optally::tracer {
 namespace {
 
@@ -17,9 +15,18 @@ bool call(const char* function, Arguments... arguments) {
 
 }  // namespace
 
-void require_driver() {
+int driver_version() {
   int version = 0;
-  if (!call("cuDriverGetVersion", &version) || version == 0) throw std::runtime_error("there is no NVIDIA driver");
+  return call("cuDriverGetVersion", &version) ? version : 0;
+}
+
+std::string cuda_release(int version) {
+  return "CUDA " + std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
+}
+
+bool driver_is_initialized() {
+  int devices = 0;
+  return call("cuDeviceGetCount", &devices);
 }
 
 void synchronize_contexts() {

@@ -3,88 +3,9 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include <array>
-#include <filesystem>
-#include <set>
-#include <stdexcept>
-#include <vector>
-
-#include "cupti_tracer/injection.hpp"
+#include "cupti_tracer/cupti/driver.hpp"
 
 namespace optally::tracer {
-namespace {
-
-namespace fs = std::filesystem;
-
-constexpr std::array sonames{"libcupti.so.13", "libcupti.so.12"};
-
-std::vector<std::string> loaded_modules() {
-  std::vector<std::string> paths;
-  dl_iterate_phdr(
-      [](dl_phdr_info* module, size_t, void* found) {
-        if (module->dlpi_name != nullptr)
-          static_cast<std::vector<std::string>*>(found)->emplace_back(module->dlpi_name);
-        return 0;
-      },
-      &paths);
-  return paths;
-}
-
-/// The wheels of the program's Python, which a later `import torch` loads whatever else is there; then the copies that
-/// were installed with the CUDA libraries that the program has loaded.
-std::vector<std::string> programs_own_copies() {
-  std::set<fs::path> package_folders;
-  std::vector<std::string> installed;
-  for (const std::string& module : loaded_modules()) {
-    constexpr std::string_view packages = "-packages/";
-    if (const size_t at = module.find(packages); at != module.npos)
-      package_folders.emplace(module.substr(0, at + packages.size()));
-    const std::string file = fs::path(module).filename();
-    for (const std::string_view library : {"libcudart.so.", "libcublasLt.so.", "libnvrtc.so."}) {
-      if (!file.starts_with(library)) continue;
-      // Conda; a toolkit's lib64; a toolkit's targets folder.
-      for (const char* folder : {"", "../extras/CUPTI/lib64", "../../../extras/CUPTI/lib64"}) {
-        installed.push_back(fs::path(module).parent_path() / folder /
-                            ("libcupti.so." + file.substr(library.size(), 2)));
-      }
-    }
-  }
-  std::vector<std::string> copies;
-  for (const fs::path& folder : package_folders) {
-    for (const char* wheel : {"nvidia/cu13/lib/libcupti.so.13", "nvidia/cuda_cupti/lib/libcupti.so.12"})
-      copies.push_back(folder / wheel);
-  }
-  copies.insert(copies.end(), installed.begin(), installed.end());
-  return copies;
-}
-
-void* load() {
-  for (const char* soname : sonames) {
-    if (void* const handle = dlopen(soname, RTLD_LAZY | RTLD_NOLOAD)) return handle;
-  }
-  if (const char* const path = std::getenv(cupti_variable); path != nullptr && *path != '\0') {
-    if (void* const handle = dlopen(path, RTLD_LAZY)) return handle;
-    throw std::runtime_error(std::string(cupti_variable) + " names a library that does not load: " + dlerror());
-  }
-  std::vector<std::string> candidates = programs_own_copies();
-  candidates.insert(candidates.end(), sonames.begin(), sonames.end());
-  for (const char* toolkit : {static_cast<const char*>(std::getenv("CUDA_HOME")), "/usr/local/cuda", "/opt/cuda"}) {
-    if (toolkit == nullptr) continue;
-    for (const char* folder : {"lib64", "extras/CUPTI/lib64"}) {
-      for (const char* soname : sonames) candidates.push_back(fs::path(toolkit) / folder / soname);
-    }
-  }
-  for (const std::string& candidate : candidates) {
-    if (void* const handle = dlopen(candidate.c_str(), RTLD_LAZY)) return handle;
-  }
-  throw std::runtime_error(std::string("libcupti 12 or 13 was not found; install the CUDA Toolkit or the "
-                                       "nvidia-cuda-cupti wheel, and set ") +
-                           cupti_variable + " to the library if it is somewhere unusual");
-}
-
-}  // namespace
-
-Cupti::Cupti() : handle_(load()) {}
 
 std::string Cupti::path() const {
   link_map* module = nullptr;
@@ -115,17 +36,22 @@ void* Cupti::find(const char* name, bool required) const {
   return function;
 }
 
-void Cupti::check(CUptiResult result, const char* what) const {
-  if (result == CUPTI_SUCCESS) return;
-  if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
-    throw std::runtime_error("another tool, such as Nsight, cuda-gdb or a framework's profiler, is using CUPTI");
-  }
+std::string Cupti::describe(CUptiResult result) const {
   const char* name = nullptr;
   get_result_string(result, &name);
-  std::string message =
-      std::string("CUPTI gave ") + (name != nullptr ? name : std::to_string(result)) + " when " + what;
-  if (result == CUPTI_ERROR_NOT_INITIALIZED) message += "; it may be newer than the driver";
-  throw std::runtime_error(message);
+  return std::string(name != nullptr ? name : "error") + " (" + std::to_string(result) + "), with CUPTI API version " +
+         std::to_string(version()) + " and a driver for " + cuda_release(driver_version_);
+}
+
+std::string Cupti::describe_failure(CUptiResult result, const char* function) const {
+  return std::string(function) + " gave " + describe(result);
+}
+
+void Cupti::check(CUptiResult result, const char* function) const {
+  if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
+    throw CuptiInUse("another tool, such as Nsight, cuda-gdb or a framework's profiler, is using CUPTI");
+  }
+  if (result != CUPTI_SUCCESS) throw std::runtime_error(describe_failure(result, function));
 }
 
 }  // namespace optally::tracer

@@ -4,6 +4,7 @@
 #include <cupti_callbacks.h>
 #include <cupti_version.h>
 
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -11,12 +12,23 @@
 
 namespace optally::tracer {
 
+/// Values of Cupti::version().
+inline constexpr uint32_t cupti_12_3 = 21;
+inline constexpr uint32_t cupti_12_4 = 22;
+inline constexpr uint32_t cupti_12_9 = 27;
+inline constexpr uint32_t cupti_13_0 = 130000;
+inline constexpr uint32_t cupti_13_0_update_1 = 130001;
+
+/// Another tool has CUPTI, so no other copy of it is worth trying.
+struct CuptiInUse : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
 /// A loaded libcupti. Its records' layouts, and which functions it has, depend on its version and not on our headers.
 class Cupti {
  public:
-  /// Uses the copy that the program has loaded or is likely to load: a second copy would work against the first.
-  /// Throws with the reason if there is none.
-  Cupti();
+  /// `handle` is from dlopen. Throws if the library lacks a function that we need.
+  Cupti(void* handle, int driver_version) : handle_(handle), driver_version_(driver_version) {}
 
   std::string path() const;
   /// Some versions crash here without a real driver.
@@ -26,13 +38,17 @@ class Cupti {
   /// are looked for by name, since the loaded library may know some that our headers do not.
   std::vector<std::pair<CUpti_CallbackId, std::string_view>> apis(CUpti_CallbackDomain domain) const;
 
-  /// Throws, naming `what` was being done, unless `result` is success.
-  void check(CUptiResult result, const char* what) const;
+  /// An error's name and number, with CUPTI's and the driver's versions.
+  std::string describe(CUptiResult result) const;
+  std::string describe_failure(CUptiResult result, const char* function) const;
+  /// Throws unless `result`, which `function` gave, is success.
+  void check(CUptiResult result, const char* function) const;
 
  private:
   void* find(const char* name, bool required) const;
 
   void* handle_;
+  int driver_version_;
 
  public:
 // NOLINTBEGIN(bugprone-macro-parentheses)

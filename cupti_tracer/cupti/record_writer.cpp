@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "cupti_tracer/clock.hpp"
 #include "trace/cupti_kinds.hpp"
 
 namespace optally::tracer {
@@ -19,17 +18,14 @@ const Layout& as(const CUpti_Activity& activity) {
 
 }  // namespace
 
-RecordWriter::RecordWriter(const Cupti& cupti, CaptureFile& file) : cupti_(cupti), file_(file) {
+RecordWriter::RecordWriter(const Cupti& cupti, CuptiClock& clock, CaptureFile& file)
+    : cupti_(cupti), clock_(clock), file_(file) {
   file_.append(StringsBlock{});
 }
 
-void RecordWriter::write(std::span<uint8_t> buffer, bool devices_only) {
+void RecordWriter::write(std::span<uint8_t> buffer, int64_t lent_at, bool devices_only) {
   // CUPTI is not called with our lock held: its threads hold locks of their own when they call us.
-  const Readings now = read_together(nanos, [&] {
-    uint64_t timestamp = 0;
-    cupti_.get_timestamp(&timestamp);
-    return timestamp;
-  });
+  clock_.sample();
   std::vector<std::pair<const CUpti_Activity*, const char*>> activities;
   CUpti_Activity* next = nullptr;
   CUptiResult result = CUPTI_SUCCESS;
@@ -44,8 +40,10 @@ void RecordWriter::write(std::span<uint8_t> buffer, bool devices_only) {
   }
 
   const std::lock_guard lock(mutex_);
-  // Noise in the readings must not move one buffer's times against another's.
-  if (now.second != 0 && std::abs(now.offset() - offset_) > now.gap) offset_ = now.offset();
+  // The call that makes CUPTI ask for a buffer has ended just before.
+  constexpr int64_t request_nanos = 50'000;
+  buffer_start_ = latest_call_start_ = lent_at - request_nanos;
+  last_call_ends_.clear();
   calls_.calls.clear();
   records_.records.clear();
   for (const auto& [activity, api_name] : activities) {
@@ -53,10 +51,8 @@ void RecordWriter::write(std::span<uint8_t> buffer, bool devices_only) {
   }
 
   if (!strings_.strings.empty()) file_.append(std::exchange(strings_, {}));
-  if (!records_.records.empty()) {
-    records_.finish();
-    file_.append(records_);
-  }
+  if (dropping_work_without_calls_) hold_work_without_calls();
+  append_records();
   if (!calls_.calls.empty()) {
     calls_.finish();
     file_.append(calls_);
@@ -65,6 +61,34 @@ void RecordWriter::write(std::span<uint8_t> buffer, bool devices_only) {
     file_.append(
         LossBlock{.dropped_records = 1, .note = "CUPTI delivered a buffer that could not be read to its end."});
   }
+}
+
+void RecordWriter::begin_dropping_work_without_calls() {
+  const std::lock_guard lock(mutex_);
+  dropping_work_without_calls_ = true;
+}
+
+void RecordWriter::end_dropping_work_without_calls() {
+  const std::lock_guard lock(mutex_);
+  dropping_work_without_calls_ = false;
+  records_.records = std::exchange(held_, {});
+  hold_work_without_calls();
+  held_.clear();
+  append_records();
+}
+
+void RecordWriter::hold_work_without_calls() {
+  const auto without_call = std::ranges::stable_partition(records_.records, [&](const StoredRecord& record) {
+    return record.correlation != 0 && record.correlation <= highest_call_id_;
+  });
+  held_.insert(held_.end(), without_call.begin(), without_call.end());
+  records_.records.erase(without_call.begin(), without_call.end());
+}
+
+void RecordWriter::append_records() {
+  if (records_.records.empty()) return;
+  records_.finish();
+  file_.append(records_);
 }
 
 void RecordWriter::add(const CUpti_Activity& activity, const char* api_name) {
@@ -106,9 +130,16 @@ void RecordWriter::add_call(const CUpti_ActivityAPI& call, trace::Api api, const
     if (nested == calls_.calls.rend()) return;
     calls_.calls.erase(nested.base() - 1);
   }
-  calls_.calls.push_back({.start = time(call.start),
-                          .end = time(std::max<uint64_t>(+call.start, +call.end)),
-                          .correlation = widen(call.correlationId),
+  // One thread's calls end in the order of their records. Two threads' need not.
+  int64_t& last_end = last_call_ends_.try_emplace(call.threadId, buffer_start_).first->second;
+  const Interval time = clock_.to_host(call.start, call.end != 0 ? call.end : call.start, last_end);
+  last_end = time.end;
+  latest_call_start_ = time.start;
+  const uint64_t correlation = widen(call.correlationId);
+  highest_call_id_ = std::max(highest_call_id_, correlation);
+  calls_.calls.push_back({.start = time.start,
+                          .end = std::max(time.start, time.end),
+                          .correlation = correlation,
                           .tid = call.threadId,
                           .name = string_number(name != nullptr ? name : "<unknown API>"),
                           .api = api,
@@ -123,8 +154,12 @@ StoredRecord& RecordWriter::add_record(const Activity& activity, trace::GpuKind 
 
   StoredRecord& record = records_.records.emplace_back();
   record.kind = kind;
-  record.start = time(activity.start);
-  record.end = time(activity.end);
+  // Work that has not finished, or that CUPTI could not time, keeps its zeros.
+  if (activity.start != 0 && activity.end != 0) {
+    const Interval time = clock_.to_host(activity.start, activity.end, latest_call_start_);
+    record.start = time.start;
+    record.end = time.end;
+  }
   record.correlation = widen(activity.correlationId);
   record.device = activity.deviceId;
   record.context = activity.contextId;

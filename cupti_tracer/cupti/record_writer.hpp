@@ -6,17 +6,23 @@
 #include <unordered_map>
 
 #include "cupti_tracer/capture_file.hpp"
-#include "cupti_tracer/cupti/library.hpp"
+#include "cupti_tracer/cupti/cupti_clock.hpp"
 
 namespace optally::tracer {
 
 /// Turns CUPTI's buffers of activity records into blocks of the capture.
 class RecordWriter {
  public:
-  RecordWriter(const Cupti& cupti, CaptureFile& file);
+  RecordWriter(const Cupti& cupti, CuptiClock& clock, CaptureFile& file);
 
-  /// Any thread may call it. With `devices_only`, calls and GPU work are thrown away.
-  void write(std::span<uint8_t> buffer, bool devices_only = false);
+  /// Any thread may call it. `lent_at` is when CUPTI got the buffer, by nanos(). With `devices_only`, calls and GPU
+  /// work are thrown away.
+  void write(std::span<uint8_t> buffer, int64_t lent_at, bool devices_only = false);
+
+  /// These enclose a time in which kernels may be traced while their calls are not. GPU work that was launched after
+  /// the last traced call is held back meanwhile, in case its call is in another buffer, and at the end is thrown away.
+  void begin_dropping_work_without_calls();
+  void end_dropping_work_without_calls();
 
  private:
   struct Device {
@@ -25,6 +31,8 @@ class RecordWriter {
     bool used = false;
   };
 
+  void hold_work_without_calls();
+  void append_records();
   void add(const CUpti_Activity& activity, const char* api_name);
   void add_call(const CUpti_ActivityAPI& call, trace::Api api, const char* name);
   template <class Activity>
@@ -35,7 +43,6 @@ class RecordWriter {
   void add_device(const CUpti_ActivityDevice4& device);
 
   uint64_t widen(uint32_t correlation);
-  int64_t time(uint64_t timestamp) const { return timestamp == 0 ? 0 : static_cast<int64_t>(timestamp) + offset_; }
   uint32_t string_number(std::string_view text);
 
   struct Hash : std::hash<std::string_view> {
@@ -43,10 +50,17 @@ class RecordWriter {
   };
 
   const Cupti& cupti_;
+  CuptiClock& clock_;
   CaptureFile& file_;
   std::mutex mutex_;
-  /// From CUPTI's clock, which can be set back, to ours.
-  int64_t offset_ = 0;
+  /// Bounds for the ends of the next records in the current buffer: of any call, of GPU work, and of each thread's
+  /// call.
+  int64_t buffer_start_ = 0;
+  int64_t latest_call_start_ = 0;
+  std::unordered_map<uint32_t, int64_t> last_call_ends_;
+  uint64_t highest_call_id_ = 0;
+  bool dropping_work_without_calls_ = false;
+  std::vector<capture::StoredRecord> held_;
   uint64_t last_correlation_ = 0;
   /// By thread.
   std::unordered_map<uint32_t, uint32_t> last_call_ids_;

@@ -7,9 +7,14 @@
 namespace optally::tracer {
 namespace {
 
-// By number, since the headers of early CUDA 12 releases lack these.
+// The headers of early CUDA 12 releases lack these.
 constexpr auto state_domain = static_cast<CUpti_CallbackDomain>(6);
 constexpr CUpti_CallbackId fatal_error = 1;
+/// CUpti_StateData.
+struct StateData {
+  CUptiResult result;
+  const char* message;
+};
 
 /// After any other result of cuStreamEndCapture, such as that for the wrong thread, the capture goes on.
 bool ends_capture(CUresult result) {
@@ -19,13 +24,13 @@ bool ends_capture(CUresult result) {
 
 }  // namespace
 
-Subscription::Subscription(const Cupti& cupti, CaptureFile& file, GpuListener& listener,
+Subscription::Subscription(const Cupti& cupti, FailureLog& failures, GpuListener& listener,
                            std::function<void()> before_reset)
-    : cupti_(cupti), file_(file), listener_(listener), before_reset_(std::move(before_reset)) {
+    : cupti_(cupti), failures_(failures), listener_(listener), before_reset_(std::move(before_reset)) {
   const CUpti_CallbackFunc on_event = [](void* self, auto domain, auto id, const void* data) {
     guarded([=] { static_cast<Subscription*>(self)->handle(domain, id, data); });
   };
-  cupti_.check(cupti_.subscribe(&subscriber_, on_event, this), "subscribing");
+  cupti_.check(cupti_.subscribe(&subscriber_, on_event, this), "cuptiSubscribe");
 }
 
 void Subscription::listen() {
@@ -39,17 +44,20 @@ void Subscription::listen() {
   }
 
   const auto enable = [&](CUpti_CallbackDomain domain, CUpti_CallbackId id) {
-    cupti_.enable_callback(1, subscriber_, domain, id);
+    failures_.check(cupti_.enable_callback(1, subscriber_, domain, id), "cuptiEnableCallback");
   };
   for (const auto& [id, call] : driver_calls_) enable(CUPTI_CB_DOMAIN_DRIVER_API, id);
+  enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
   enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED);
   enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED);
   enable(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaDeviceReset_v3020);
-  enable(state_domain, fatal_error);
+  if (cupti_.version() >= cupti_12_4) enable(state_domain, fatal_error);
 }
 
 void Subscription::handle(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
-  if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+  if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
+    if (!saw_context_.exchange(true)) listener_.register_exit_handler();
+  } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
     const void* const graph = static_cast<const CUpti_ResourceData*>(data)->resourceDescriptor;
     handle_graph_node(id, *static_cast<const CUpti_GraphData*>(graph));
   } else if (domain == CUPTI_CB_DOMAIN_DRIVER_API) {
@@ -57,9 +65,16 @@ void Subscription::handle(CUpti_CallbackDomain domain, CUpti_CallbackId id, cons
   } else if (domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
     if (static_cast<const CUpti_CallbackData*>(data)->callbackSite == CUPTI_API_ENTER) before_reset_();
   } else if (domain == state_domain) {
-    dead_ = true;
-    file_.append(capture::LossBlock{.note = "CUPTI met a fatal error and stopped tracing.", .incomplete = true});
+    handle_fatal_error(data);
   }
+}
+
+void Subscription::handle_fatal_error(const void* data) {
+  if (dead_.exchange(true)) return;
+  const auto& [result, message] = *static_cast<const StateData*>(data);
+  const std::string detail = message != nullptr ? std::string(" It said: ") + message : "";
+  failures_.note_missing_records("CUPTI stopped tracing after the fatal error " + cupti_.describe(result) + "." +
+                                 detail);
 }
 
 void Subscription::handle_graph_node(CUpti_CallbackId id, const CUpti_GraphData& graph) {

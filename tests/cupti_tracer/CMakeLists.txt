@@ -16,7 +16,7 @@ client(nvtx nvtx_client.cpp)
 client(embedder embedder.cpp optally::tracer optally::report)
 
 if(OPTALLY_CUDA)
-  target_sources(test_tracer PRIVATE buffer_pool_test.cpp record_writer_test.cpp)
+  target_sources(test_tracer PRIVATE buffer_pool_test.cpp clock_map_test.cpp record_writer_test.cpp)
   target_link_libraries(test_tracer PRIVATE CUDA::cupti)
   optally_pytest(gpu_tracing test_gpu_tracing.py test_replayed_run.py)
   optally_pytest(cupti_faults test_cupti_choice.py test_cupti_faults.py)

@@ -3,6 +3,7 @@
 #include <catch2/catch_test_macros.hpp>
 
 #include <algorithm>
+#include <thread>
 
 using optally::tracer::BufferPool;
 
@@ -30,6 +31,25 @@ TEST_CASE("a buffer comes back zeroed, and another tool's is left alone") {
   uint8_t foreign = 1;
   pool.take_back(&foreign, 1);
   CHECK(foreign == 1);
+}
+
+TEST_CASE("an abandoned buffer is left as it is, and counts against no limit") {
+  BufferPool pool(BufferPool::largest, [] {});
+  const auto abandoned = pool.lend();
+  abandoned[0] = 1;
+  pool.abandon(abandoned.data(), abandoned.size());
+  CHECK_FALSE(pool.has_records_out(pool.loans()));
+  CHECK(pool.lend().data() != abandoned.data());
+  CHECK(abandoned[0] == 1);
+}
+
+TEST_CASE("buffers grow with the requests of all threads together") {
+  BufferPool pool(SIZE_MAX, [] {});
+  size_t largest_offer = 0;
+  for (int request = 0; request < 100; ++request) {
+    std::jthread([&] { largest_offer = std::max(largest_offer, pool.lend().size()); }).join();
+  }
+  CHECK(largest_offer > BufferPool::smallest);
 }
 
 TEST_CASE("only an early buffer with a record in it counts as out") {

@@ -4,6 +4,7 @@
 
 #include <cupti_driver_cbid.h>
 #include <cupti_runtime_cbid.h>
+#include <dlfcn.h>
 
 #include <cstring>
 
@@ -17,7 +18,7 @@ namespace {
 class Recording {
  public:
   Recording() {
-    // Calling it keeps the library among those that this program loads, where Cupti then finds it.
+    // Calling it keeps the library among those that this program loads, where cupti_ finds its functions.
     cuptiGetTimestamp(&now);
     file_.append(capture::ProcessBlock{.pid = 1});
     file_.append(capture::WindowBlock{});
@@ -68,10 +69,21 @@ class Recording {
             .name = "_Z6kernelPf"};
   }
 
-  void deliver() {
-    writer_.write({reinterpret_cast<uint8_t*>(buffer_.data()), std::exchange(used_, 0)});
+  /// Ends the current buffer without delivering it.
+  std::vector<uint8_t> hold_back() {
+    const auto* const bytes = reinterpret_cast<uint8_t*>(buffer_.data());
+    std::vector<uint8_t> held(bytes, bytes + std::exchange(used_, 0));
     std::ranges::fill(buffer_, 0);
+    return held;
   }
+
+  void deliver(std::vector<uint8_t> buffer) {
+    if (!buffer.empty()) writer_.write(buffer, began_);
+  }
+
+  void deliver() { deliver(hold_back()); }
+
+  tracer::RecordWriter& writer() { return writer_; }
 
   test::CaptureEvents read() {
     deliver();
@@ -84,8 +96,10 @@ class Recording {
 
  private:
   tracer::CaptureFile file_{"", 0, false};
-  tracer::Cupti cupti_;
-  tracer::RecordWriter writer_{cupti_, file_};
+  const int64_t began_ = tracer::nanos();
+  tracer::Cupti cupti_{RTLD_DEFAULT, 0};
+  tracer::CuptiClock clock_{cupti_};
+  tracer::RecordWriter writer_{cupti_, clock_, file_};
   std::vector<uint64_t> buffer_ = std::vector<uint64_t>(1 << 16);
   size_t used_ = 0;
 };
@@ -167,6 +181,42 @@ TEST_CASE("a driver call inside a runtime call is no second call, in either orde
   const test::CaptureEvents events = recording.read();
   REQUIRE(events.calls.size() == 2);
   for (const trace::Call& call : events.calls) CHECK(call.api == trace::Api::runtime);
+}
+
+TEST_CASE("a driver call inside a runtime call is no second call when its buffer arrives first") {
+  Recording recording;
+  recording.add_call(launch, 1);
+  recording.add(recording.kernel(2));
+  recording.add_call(launch, 2);
+  std::vector<uint8_t> earlier = recording.hold_back();
+  recording.add_call(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, 2, CUPTI_ACTIVITY_KIND_DRIVER);
+  recording.add_call(CUPTI_DRIVER_TRACE_CBID_cuMemcpyHtoD_v2, 3, CUPTI_ACTIVITY_KIND_DRIVER);
+  recording.deliver();
+  recording.deliver(std::move(earlier));
+
+  const test::CaptureEvents events = recording.read();
+  std::vector<std::string> names;
+  names.reserve(events.calls.size());
+  for (const trace::Call& call : events.calls) names.push_back(events.name(call.name));
+  CHECK(names == std::vector<std::string>{"cudaLaunchKernel_v7000", "cudaLaunchKernel_v7000", "cuMemcpyHtoD_v2"});
+  REQUIRE(events.records.size() == 1);
+  CHECK(events.records[0].first == 1);
+}
+
+TEST_CASE("kernels that are launched once calls are no longer traced are dropped, and earlier ones kept") {
+  Recording recording;
+  recording.writer().begin_dropping_work_without_calls();
+  recording.add(recording.kernel(1));
+  recording.deliver();
+  recording.add_call(launch, 1);
+  recording.add(recording.kernel(2));
+  recording.add(recording.kernel(0));
+  recording.deliver();
+  recording.writer().end_dropping_work_without_calls();
+
+  const test::CaptureEvents events = recording.read();
+  REQUIRE(events.records.size() == 1);
+  CHECK(events.records[0].first == 0);
 }
 
 TEST_CASE("correlation ids stay distinct when they wrap") {

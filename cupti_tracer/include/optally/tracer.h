@@ -26,6 +26,10 @@ OPTALLY_API int optally_start(void);
 /* Waits for the GPU and stops recording. While a stream is being captured into a CUDA graph, it does not wait. */
 OPTALLY_API int optally_stop(void);
 
+/* Not a status: 1 if recordings include GPU work, and 0 before optally_init, without a working CUPTI, or once another
+ * profiler has taken CUPTI over. Under `optally record` it is 0 until the program has initialised CUDA. */
+OPTALLY_API int optally_traces_gpu(void);
+
 /* A path from which this process can read its capture as it stands, or NULL before optally_init. */
 OPTALLY_API const char* optally_capture_path(void);
 

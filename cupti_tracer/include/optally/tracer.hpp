@@ -22,6 +22,8 @@ inline void check(int status, const char* (*reason)() = optally_last_error) {
 inline void init() { detail::check(optally_init(nullptr)); }
 inline void init(const std::string& path) { detail::check(optally_init(path.c_str())); }
 
+inline bool traces_gpu() { return optally_traces_gpu() != 0; }
+
 inline void describe(const std::string& range, const optally_operator& facts) {
   detail::check(optally_describe(range.c_str(), &facts));
 }

@@ -110,8 +110,8 @@ void rival(const char* cupti) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  Scenarios scenarios{{"known", known},   {"graph", graph}, {"profiler", profiler},         {"queued", queued},
-                      {"busy", busy},     {"rival", rival}, {"short-ranges", short_ranges}};
+  Scenarios scenarios{{"known", known}, {"graph", graph}, {"profiler", profiler},        {"queued", queued},
+                      {"busy", busy},   {"rival", rival}, {"short-ranges", short_ranges}};
   scenarios.merge(embedding_scenarios());
   return run_scenario(argc, argv, scenarios);
 }

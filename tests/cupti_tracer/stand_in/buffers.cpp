@@ -80,7 +80,8 @@ std::list<Buffer> Buffers::flush_forced(bool calls_traced) {
   std::list<Buffer> all = flush();
   all.splice(all.end(), held_);
   for (Buffer& buffer : all) {
-    const bool torn = calls_traced && has_other_writer(buffer) && buffer.used + sizeof(CUpti_ActivityAPI) <= buffer.size;
+    const bool torn =
+        calls_traced && has_other_writer(buffer) && buffer.used + sizeof(CUpti_ActivityAPI) <= buffer.size;
     if (torn) buffer.used += sizeof(CUpti_ActivityAPI);
     if (torn || !buffer.pending.empty()) returned_while_in_use_.insert(buffer.bytes);
     late_writes_.insert(late_writes_.end(), buffer.pending.begin(), buffer.pending.end());

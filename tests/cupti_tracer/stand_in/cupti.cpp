@@ -1,5 +1,5 @@
-// STAND_IN_VERSION chooses the release to imitate. Before 13 it also reports the driver call inside a launch or a query,
-// which is the worse of the two behaviours that CUPTI is said to have.
+// STAND_IN_VERSION chooses the release to imitate. Before 13 it also reports the driver call inside a launch or a
+// query, which is the worse of the two behaviours that CUPTI is said to have.
 
 #pragma GCC visibility push(default)
 #include <cupti_activity.h>
@@ -260,7 +260,8 @@ CUptiResult cuptiEnableCallback(uint32_t, CUpti_SubscriberHandle, CUpti_Callback
 }
 
 CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type) {
-  return locked(__func__, [=](Cupti& state) { state.system_thread_ids = type == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM; });
+  return locked(__func__,
+                [=](Cupti& state) { state.system_thread_ids = type == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM; });
 }
 
 CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t* size, void* value) {
