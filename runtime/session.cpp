@@ -1,5 +1,7 @@
 #include "runtime/session.hpp"
 
+#include <optally/tracer.h>
+
 #include <algorithm>
 
 #include "ops/cpu/backend.hpp"
@@ -83,9 +85,13 @@ Session::Session(const SessionOptions& options) {
     describe_run(options, *backend_, *executor_);
     if (options.training && options.keep_results) log_ = std::make_unique<TrainingLog>(*executor_);
   }
-  if (options.optimize && !backend_->is_host()) {
+  if (!options.optimize || backend_->is_host()) return;
+  // A replay opens no ranges on the host, so without GPU records no operator would have a row.
+  if (optally_traces_gpu() != 0) {
     executor_->rehearse();
     executor_->record();
+  } else {
+    set_property("replay_skipped", "1");
   }
 }
 

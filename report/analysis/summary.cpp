@@ -38,6 +38,10 @@ std::vector<std::string> list_warnings(const Profile& profile, const Summary& su
   if (!losses.gpu_traced && std::ranges::none_of(losses.notes, says_why_untraced)) {
     lines.emplace_back("GPU work was not traced, so any that ran is missing from this report.");
   }
+  if (profile.property("replay_skipped") == "1") {
+    lines.emplace_back(
+        "--optimize did not replay a CUDA graph, since GPU work was not traced: kernels were launched one by one.");
+  }
   if (!losses.complete) lines.emplace_back("The trace is incomplete: the recording did not finish, or is cut short.");
   count(losses.dropped_records, "record", "dropped while recording; totals are too low by that much.");
   count(losses.launches_without_record, "launch", "left no GPU record.");

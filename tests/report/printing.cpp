@@ -77,6 +77,15 @@ TEST_CASE("a GPU that could not be traced reads differently from one with no wor
   CHECK_THAT(squeezed({&script}), ContainsSubstring("could not trace") && !ContainsSubstring("no GPU work"));
 }
 
+TEST_CASE("an optimized run says so if it did not replay a CUDA graph") {
+  Script script;
+  script.end(script.begin("Conv: stem"));
+  script.facts().properties = {{"backend", "cuda"}, {"optimized", "1"}};
+  CHECK_THAT(squeezed({&script}), !ContainsSubstring("did not replay"));
+  script.facts().properties["replay_skipped"] = "1";
+  CHECK_THAT(squeezed({&script}), ContainsSubstring("--optimize did not replay a CUDA graph"));
+}
+
 TEST_CASE("every loss is shown, in every style") {
   Script script;
   script.launch("k", 0, 5);
