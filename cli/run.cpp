@@ -6,6 +6,7 @@
 #include "cli/report_options.hpp"
 #include "cli/saved_outputs.hpp"
 #include "cli/training_options.hpp"
+#include "ops/error.hpp"
 #include "ops/require.hpp"
 #include "runtime/describe.hpp"
 #include "runtime/parse_number.hpp"
@@ -84,7 +85,7 @@ runtime::SessionOptions session_options(const RunOptions& options) {
   return result;
 }
 
-int run(const RunOptions& options, const ReportOptions& report) {
+int run(const RunOptions& options, const ReportOptions& report) try {
   const runtime::SessionOptions session_choices = session_options(options);
   ReportPrinter printer(report, stdout);
   std::optional<trace::OutputFile> capture;
@@ -109,6 +110,11 @@ int run(const RunOptions& options, const ReportOptions& report) {
   if (capture) trace::save_capture(optally_capture_path(), *capture);
   printer.print(*trace::open_capture(optally_capture_path()));
   return status::success;
+} catch (const ops::DeviceError& error) {
+  // Most failures on a GPU come from versions that do not fit together.
+  const ops::CudaStatus cuda = options.device == "cpu" ? ops::CudaStatus() : ops::cuda_status();
+  if (cuda.driver.empty()) throw;
+  throw ops::DeviceError(fmt::format("{}\nVersions: {}", error.what(), cuda.versions()));
 }
 
 }  // namespace

@@ -10,7 +10,8 @@
 
 namespace optally::ops {
 
-/// Every buffer that a kernel is given starts at a multiple of this, on a GPU.
+/// On a GPU, every buffer that a kernel is given starts at a multiple of this and is padded to the next. A kernel may
+/// read and overwrite the padding.
 inline constexpr int64_t buffer_alignment = 256;
 
 constexpr int64_t aligned(int64_t bytes) {
@@ -58,6 +59,9 @@ class Backend {
 
   /// Whether the device works in the host's memory, so that nothing needs to be uploaded.
   virtual bool is_host() const = 0;
+
+  /// Whether products of float32 tensors may be done in TF32: it was allowed, and the device has it.
+  virtual bool uses_tf32() const { return false; }
 
   /// The layout in which convolutions of this type run fastest.
   virtual Layout convolution_layout(DType dtype) const = 0;

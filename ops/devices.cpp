@@ -1,7 +1,8 @@
 #include "ops/devices.hpp"
 
 #include <dlfcn.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <link.h>
 
 #include <filesystem>
 
@@ -17,6 +18,8 @@ namespace fs = std::filesystem;
 /// From cuda.h, which a build without CUDA lacks.
 constexpr int cuda_error_stub_library = 34;
 constexpr int cuda_error_no_device = 100;
+constexpr int compute_capability_major = 75;
+constexpr int compute_capability_minor = 76;
 
 template <class... Arguments>
 int call(void* driver, const char* function, Arguments... arguments) {
@@ -33,6 +36,16 @@ bool has_gpu_device_file() {
   return false;
 }
 
+/// NVIDIA installs libcuda.so.1 as a link to a file such as libcuda.so.580.65.06.
+std::string release_of(void* driver) {
+  link_map* module = nullptr;
+  if (dlinfo(driver, RTLD_DI_LINKMAP, static_cast<void*>(&module)) != 0) return "";
+  std::error_code ignored;
+  const std::string file = fs::canonical(module->l_name, ignored).filename();
+  constexpr std::string_view prefix = "libcuda.so.";
+  return file.starts_with(prefix) && !file.starts_with("libcuda.so.1") ? file.substr(prefix.size()) : "";
+}
+
 struct Gpus {
   CudaStatus status;
   bool present = false;  ///< Even if none can be used.
@@ -44,7 +57,7 @@ Gpus find_gpus() {
   if (driver == nullptr) {
     return {{.gpu_problem = fmt::format("no NVIDIA driver was found ({})", dlerror())}, has_gpu_device_file()};
   }
-  CudaStatus status;
+  CudaStatus status{.driver_release = release_of(driver)};
   if (int version = 0; call(driver, "cuDriverGetVersion", &version) == 0) {
     status.driver = fmt::format("{}.{}", version / 1000, version % 1000 / 10);
   }
@@ -68,7 +81,11 @@ Gpus find_gpus() {
     char name[256] = "";
     call(driver, "cuDeviceGet", &device, number);
     call(driver, "cuDeviceGetName", static_cast<char*>(name), static_cast<int>(sizeof name), device);
-    status.gpus.emplace_back(name);
+    int major = 0;
+    int minor = 0;
+    call(driver, "cuDeviceGetAttribute", &major, compute_capability_major, device);
+    call(driver, "cuDeviceGetAttribute", &minor, compute_capability_minor, device);
+    status.gpus.push_back(fmt::format("{}, compute capability {}.{}", name, major, minor));
   }
   return {status, true};
 }
@@ -102,6 +119,12 @@ std::unique_ptr<Backend> open_backend(const DeviceChoice& choice) {
   } catch (const DeviceError& error) {
     throw DeviceError(fmt::format("cannot use cuda:{}: {}; --device cpu runs on the CPU", choice.gpu, error.what()));
   }
+}
+
+std::string CudaStatus::versions() const {
+  std::vector parts{fmt::format("driver {}for CUDA {}", driver_release.empty() ? "" : driver_release + " ", driver)};
+  parts.insert(parts.end(), libraries.begin(), libraries.end());
+  return fmt::to_string(fmt::join(parts, ", "));
 }
 
 CudaStatus cuda_status() {

@@ -20,10 +20,14 @@ std::unique_ptr<Backend> open_backend(const DeviceChoice& choice);
 /// What this machine offers the CUDA back end.
 struct CudaStatus {
   std::string driver;                  ///< The newest CUDA version that it runs, such as "13.0"; empty without one.
-  std::vector<std::string> gpus;       ///< Their names, by device number.
+  std::string driver_release;          ///< Such as "580.65.06", if its file says.
+  std::vector<std::string> gpus;       ///< Their names and compute capabilities, by device number.
   std::string gpu_problem;             ///< Why `gpus` is empty.
   std::vector<std::string> libraries;  ///< What the module loaded, such as "cuDNN 9.19.0".
   std::string module_problem;          ///< Why `libraries` is empty, and what to do about it.
+
+  /// One line with the versions of the driver and the libraries, for error messages.
+  std::string versions() const;
 };
 
 /// Loads the driver and the CUDA module if it can, but opens no GPU.

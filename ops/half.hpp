@@ -6,6 +6,7 @@
 #include "ops/kernels/host_device.hpp"
 
 #ifdef __CUDACC__
+#include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #endif
 
@@ -33,10 +34,14 @@ class BFloat16 {
  public:
   BFloat16() = default;
   OPTALLY_HOST_DEVICE explicit BFloat16(float value) {
+#ifdef __CUDA_ARCH__
+    bits_ = __bfloat16_as_ushort(__float2bfloat16_rn(value));  // One instruction from compute capability 8.0 on.
+#else
     uint32_t bits = 0;
     memcpy(&bits, &value, sizeof bits);
     const bool is_nan = (bits & 0x7fffffff) > 0x7f800000;  // Rounding could carry one over into another number.
     bits_ = static_cast<uint16_t>((is_nan ? bits | 0x400000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+#endif
   }
   OPTALLY_HOST_DEVICE operator float() const {  // NOLINT(*-explicit-*)
     const uint32_t bits = uint32_t{bits_} << 16;

@@ -58,6 +58,11 @@ Shape Tensor::broadcast_strides(int64_t target_rank) const {
   return result;
 }
 
+bool is_stored_as(const Tensor& tensor, Layout layout) {
+  const Tensor other{tensor.dtype, tensor.shape, layout};
+  return tensor.broadcast_strides(tensor.rank()) == other.broadcast_strides(tensor.rank());
+}
+
 std::string to_string(const Tensor& tensor) { return fmt::format("{}{}", info(tensor.dtype).name, tensor.shape); }
 
 Tensor checked_tensor(DType dtype, Shape shape) {

@@ -104,6 +104,9 @@ struct Tensor {
   }
 };
 
+/// Whether the tensor would be the same in memory if it had this layout, as a 1x1 filter is.
+bool is_stored_as(const Tensor& tensor, Layout layout);
+
 /// Such as "float32[1, 3, 224, 224]".
 std::string to_string(const Tensor& tensor);
 

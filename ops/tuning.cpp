@@ -72,14 +72,25 @@ class Trials {
   int64_t workspace_bytes_ = 0;
 };
 
-std::optional<Kernel> try_to_build(const Candidate& candidate) try {
+/// A candidate that fails is passed over, unless it took the device with it. An illegal access on a GPU, for one,
+/// makes every later call fail, and the next of those would get the blame.
+void require_working_device(Backend& backend, const Candidate& candidate, const DeviceError& failure) try {
+  backend.synchronize();
+} catch (const DeviceError& error) {
+  throw DeviceError(fmt::format("the device stopped working while '{}' was tried: {}; then {}", candidate.name,
+                                failure.what(), error.what()));
+}
+
+std::optional<Kernel> try_to_build(Backend& backend, const Candidate& candidate) try {
   return candidate.build();
-} catch (const DeviceError&) {
+} catch (const DeviceError& failure) {
+  require_working_device(backend, candidate, failure);
   return std::nullopt;
 }
 
 /// Nothing if none can be timed.
-std::optional<std::pair<std::string, Kernel>> fastest(Trials& trials, std::span<const Candidate> candidates) {
+std::optional<std::pair<std::string, Kernel>> fastest(Backend& backend, Trials& trials,
+                                                      std::span<const Candidate> candidates) {
   std::optional<std::pair<std::string, Kernel>> winner;
   double best = std::numeric_limits<double>::infinity();
   for (const Candidate& candidate : candidates) {
@@ -89,8 +100,8 @@ std::optional<std::pair<std::string, Kernel>> fastest(Trials& trials, std::span<
         best = seconds;
         winner = {candidate.name, std::move(kernel)};
       }
-    } catch (const DeviceError&) {
-      continue;
+    } catch (const DeviceError& failure) {
+      require_working_device(backend, candidate, failure);
     }
   }
   return winner;
@@ -98,12 +109,13 @@ std::optional<std::pair<std::string, Kernel>> fastest(Trials& trials, std::span<
 
 }  // namespace
 
-Kernel first_usable(std::span<const Candidate> candidates) {
+Kernel first_usable(Backend& backend, std::span<const Candidate> candidates) {
   std::exception_ptr first_failure;
   for (const Candidate& candidate : candidates) {
     try {
       return candidate.build();
-    } catch (const DeviceError&) {
+    } catch (const DeviceError& failure) {
+      require_working_device(backend, candidate, failure);
       if (!first_failure) first_failure = std::current_exception();
     }
   }
@@ -153,20 +165,21 @@ void Tuner::keep(const std::string& problem, const std::string& winner) {
 }
 
 Kernel Tuner::choose(const Operation& operation, std::span<const Candidate> candidates) {
-  if (candidates.size() < 2) return first_usable(candidates);
+  if (candidates.size() < 2) return first_usable(backend_, candidates);
   const std::string problem = problem_of(operation);
   if (const auto known = winners_.find(problem); known != winners_.end()) {
     const auto named = std::ranges::find(candidates, known->second, &Candidate::name);
-    if (auto kernel = named != candidates.end() ? try_to_build(*named) : std::nullopt) return std::move(*kernel);
+    if (auto kernel = named != candidates.end() ? try_to_build(backend_, *named) : std::nullopt)
+      return std::move(*kernel);
   }
   std::optional<Trials> trials;
   try {
     trials.emplace(backend_, stopwatch_, operation);
   } catch (const DeviceError&) {
-    return first_usable(candidates);  // A graph may fit where a second set of its buffers does not.
+    return first_usable(backend_, candidates);  // A graph may fit where a second set of its buffers does not.
   }
-  auto winner = fastest(*trials, candidates);
-  if (!winner) return first_usable(candidates);
+  auto winner = fastest(backend_, *trials, candidates);
+  if (!winner) return first_usable(backend_, candidates);
   keep(problem, winner->first);
   return std::move(winner->second);
 }

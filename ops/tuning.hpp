@@ -14,7 +14,7 @@ struct Candidate {
 };
 
 /// The first that builds. If none does, it throws what the first threw.
-Kernel first_usable(std::span<const Candidate> candidates);
+Kernel first_usable(Backend& backend, std::span<const Candidate> candidates);
 
 /// One line with all that can decide which kernel is fastest: everything but the values of the inputs.
 std::string problem_of(const Operation& operation);

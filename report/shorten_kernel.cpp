@@ -98,6 +98,16 @@ std::string shorten_kernel(std::string_view name, size_t width) {
   std::string text = without_signature(name);
   if (display_width(text) <= width) return text;
 
+  // Our own kernels are a loop around a type that is named after the operator.
+  if (const size_t loop = text.find("<optally::ops::kernels::"); text.starts_with("optally::") && loop != text.npos) {
+    text = without(without(text.substr(loop + 1, text.rfind('>') - loop - 1), "optally::ops::kernels::"),
+                   "optally::ops::");
+    text = without(without(text, ", ", ","), " >", ">");
+    if (text.ends_with(' ')) text.pop_back();
+    // The operator comes early, so the cut is at the end.
+    return text.size() <= width || width < 3 ? shorten(text, width) : text.substr(0, width - 2) + "..";
+  }
+
   const size_t bracket = std::min(text.find('<'), text.size());
   std::string_view function = std::string_view(text).substr(0, bracket);
   if (const size_t scope = function.rfind("::"); scope != std::string_view::npos) function.remove_prefix(scope + 2);

@@ -43,7 +43,7 @@ void describe_run(const SessionOptions& options, const ops::Backend& backend, co
   set_property("backend", on_cpu ? "cpu" : "cuda");
   set_property("device", backend.device_name());
   set_property("graph", options.graph.filename());
-  set_property("dtype", precision_name(executor.graph(), !on_cpu && options.device.options.allow_tf32));
+  set_property("dtype", precision_name(executor.graph(), backend.uses_tf32()));
   if (options.optimize) set_property("optimized", "1");
   if (on_cpu) set_property("threads", std::to_string(ops::cpu::threads()));
 

@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -10,22 +11,34 @@ from bench.programs import has_gpu
 ROOT = Path(__file__).resolve().parent.parent
 
 
+def pytest_collection_modifyitems(config, items):
+    """Leaves out the combinations of parameters that a test's `only_if` marker rejects."""
+    unwanted = [
+        item
+        for item in items
+        for mark in item.iter_markers("only_if")
+        if not mark.kwargs["holds"](**item.callspec.params)
+    ]
+    config.hook.pytest_deselected(items=unwanted)
+    items[:] = [item for item in items if item not in unwanted]
+
+
 class Optally:
-    """Runs the built program."""
+    """Runs the built program, under the command in OPTALLY_TEST_WRAPPER if there is one."""
 
     def __init__(self, program):
         self.program = program
 
     def __call__(self, *arguments, status=0, env=None, **options):
         result = subprocess.run(
-            [self.program, *map(str, arguments)],
+            [*shlex.split(os.environ.get("OPTALLY_TEST_WRAPPER", "")), self.program, *map(str, arguments)],
             capture_output=True,
             text=True,
             env={**os.environ, **(env or {})},
             timeout=420,
             **options,
         )
-        assert result.returncode == status, result.stderr
+        assert result.returncode == status, result.stderr + result.stdout[:4000]
         return result
 
     def json(self, *arguments, **options):

@@ -29,15 +29,22 @@ class Loops {
   /// One thread.
   struct Team {
     static constexpr int width = tile;
+    static constexpr int slots = 1;
 
     template <class Work>
     void each(int64_t first, int64_t count, const Work& work) const {
       for (int64_t done = 0; done < count; done += tile) work(run_at(first + done, count - done));
     }
+    template <class Work>
+    void each_slot(int64_t first, int64_t count, const Work& work) const {
+      each(first, count, work);
+    }
     template <class T, class How>
     T combine(T value, const How&) const {
       return value;
     }
+    template <class T, int N, class How>
+    void combine_all(T (&)[N], const How&) const {}
     bool holds(int64_t count) const { return count <= tile; }
     bool leads() const { return true; }
   };
@@ -97,18 +104,22 @@ class Loops {
   /// Short rows are taken several at a time, as one long row whose pieces are combined at the end.
   template <class Reducer>
   static void reduce_strip(const Reducer& reducer, int64_t part, int64_t first) {
-    const auto& [kernel, split, partials] = reducer;
+    const auto& kernel = reducer.kernel;
+    const kernels::Split& split = reducer.split;
     constexpr int count = std::extent_v<typename Reducer::Totals>;
     const int columns = run_at(first, split.outputs - first).size;
     const int64_t rows = split.terms_in(part);
     const int64_t group = std::min(rows_per_tile(split.outputs), rows);
     kernels::Pack<typename Reducer::Number, tile> sums[count];
     kernels::Pack<typename Reducer::Number, tile> terms[count];
+    kernels::Pack<typename Reducer::Number, tile> centres{};
+    for (int i = 0; i < group * columns; ++i)
+      centres[i] = i < columns ? kernel.centre(first + i) : centres[i - columns];
     const auto identity = kernel.identity();
     for (auto& sum : sums) run_at(0, group * columns).each([&](int i) { sum[i] = identity; });
     for (int64_t row = 0; row < rows; row += group) {
       const Run run = run_at((part * split.chunk + row) * split.outputs + first, std::min(group, rows - row) * columns);
-      kernel.terms(run, terms);
+      kernel.terms(run, centres, terms);
       for (int n = 0; n < count; ++n) {
         run.each([&](int i) {
           const auto term = terms[n][i];

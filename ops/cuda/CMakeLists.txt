@@ -20,9 +20,12 @@ target_include_directories(optally_cuda_host SYSTEM
 target_link_libraries(optally_cuda_host
   PUBLIC optally_ops_core CUDA::cublasLt ${OPTALLY_CUDNN_LIBRARY}
   PRIVATE CUDA::nvrtc)  # The frontend refers to it.
+list(JOIN CMAKE_CUDA_ARCHITECTURES " " architectures)
+set_source_files_properties(backend.cpp PROPERTIES COMPILE_DEFINITIONS OPTALLY_CUDA_ARCHITECTURES="${architectures}")
 set_source_files_properties(cudnn_graph.cpp PROPERTIES
   COMPILE_DEFINITIONS CUDNN_FRONTEND_SKIP_JSON_LIB COMPILE_OPTIONS -O1)
 
+list(APPEND kernel_sources kernels/pooling_2d.cpp kernels/single_function.cpp)
 list(TRANSFORM kernel_sources PREPEND ../)
 set_source_files_properties(${kernel_sources} PROPERTIES LANGUAGE CUDA)
 add_library(optally_cuda_kernels STATIC kernels.cu ${kernel_sources})

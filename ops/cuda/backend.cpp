@@ -9,41 +9,69 @@
 namespace optally::ops::cuda {
 namespace {
 
-Shared<cudaStream_t> open_stream(int device) {
+struct Gpu {
+  std::string name;
+  int compute_capability;  ///< Such as 90.
+  int multiprocessors;
+
+  /// Tensor cores have had TF32 and bfloat16 since Ampere.
+  bool is_ampere_or_later() const { return compute_capability >= 80; }
+  std::string description() const {
+    return fmt::format("{} (compute capability {}.{})", name, compute_capability / 10, compute_capability % 10);
+  }
+};
+
+/// Makes it the current device. That comes before the libraries start, whose errors would say less.
+Gpu open_gpu(int device) {
   check(cudaSetDevice(device), "cudaSetDevice");
-  return create("cudaStreamCreateWithFlags", cudaStreamCreateWithFlags, cudaStreamDestroy, cudaStreamNonBlocking);
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, device), "cudaGetDeviceProperties");
+  Gpu gpu{properties.name, properties.major * 10 + properties.minor, properties.multiProcessorCount};
+  if (gpu.compute_capability < 70)
+    throw DeviceError(fmt::format("the {} is too old: optally needs 7.0", gpu.description()));
+  const cudaError_t status = load_own_kernels();
+  if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion ||
+      status == cudaErrorInvalidDeviceFunction || status == cudaErrorInvalidPtx ||
+      status == cudaErrorJitCompilerNotFound) {
+    throw DeviceError(fmt::format(
+        "optally's kernels do not load on the {}: {} ({}). They were built for {}. Run ./dev build on this machine, or "
+        "give CMake -DCMAKE_CUDA_ARCHITECTURES={}",
+        gpu.description(), cudaGetErrorString(status), cudaGetErrorName(status), OPTALLY_CUDA_ARCHITECTURES,
+        gpu.compute_capability));
+  }
+  check(status, "loading optally's kernels");
+  return gpu;
+}
+
+bool is_convolution(std::string_view type) {
+  return type == "Conv" || type == "ConvTranspose" || type == "ConvGradData" || type == "ConvGradFilter";
 }
 
 class CudaBackend final : public Backend {
  public:
   CudaBackend(int device, const BackendOptions& options)
-      : stream_(open_stream(device)),
+      : gpu_(open_gpu(device)),
+        stream_(
+            create("cudaStreamCreateWithFlags", cudaStreamCreateWithFlags, cudaStreamDestroy, cudaStreamNonBlocking)),
         cudnn_(create("cudnnCreate", cudnnCreate, cudnnDestroy)),
         blas_(create("cublasLtCreate", cublasLtCreate, cublasLtDestroy)),
-        context_{stream_.get(), cudnn_.get(), blas_.get(), options.allow_tf32},
+        context_{stream_.get(), cudnn_.get(), blas_.get(), options.allow_tf32 && gpu_.is_ampere_or_later()},
         planner_{*this, context_, options.tune} {
     check(cudnnSetStream(cudnn_.get(), stream_.get()), "cudnnSetStream");
-    cudaDeviceProp properties{};
-    check(cudaGetDeviceProperties(&properties, device), "cudaGetDeviceProperties");
-    name_ = properties.name;
-    if (!has_code_for_device()) {
-      throw DeviceError(fmt::format("this build has no kernels for the {}; build it with CMAKE_CUDA_ARCHITECTURES={}{}",
-                                    name_, properties.major, properties.minor));
-    }
-    has_tf32_ = options.allow_tf32 && properties.major >= 8;
     if (options.tune) {
       // The slices of a partitioned GPU differ in their multiprocessors.
-      tuner_.emplace(*this, fmt::format("{} {} {} {}", name_, properties.multiProcessorCount, has_tf32_, libraries()),
+      tuner_.emplace(*this, fmt::format("{} {} {} {}", gpu_.name, gpu_.multiprocessors, uses_tf32(), libraries()),
                      [stream = stream_.get()](const std::function<void()>& work) { return seconds_on(stream, work); });
     }
   }
 
-  std::string device_name() const override { return name_; }
+  std::string device_name() const override { return gpu_.name; }
   bool is_host() const override { return false; }
+  bool uses_tf32() const override { return context_.allow_tf32; }
 
   /// Tensor cores read channels last. The best engines without them, Winograd's among them, are for rows.
   Layout convolution_layout(DType dtype) const override {
-    return dtype != DType::float32 || has_tf32_ ? Layout::channels_last : Layout::row_major;
+    return dtype != DType::float32 || uses_tf32() ? Layout::channels_last : Layout::row_major;
   }
 
   bool fuses(const Operation& operation) override try {
@@ -55,10 +83,14 @@ class CudaBackend final : public Backend {
 
   Kernel prepare(const Operation& operation) override {
     const std::string& type = operation.type;
-    if (type == "Conv" || type == "ConvTranspose" || type == "ConvGradData" || type == "ConvGradFilter") {
-      return choose(operation, convolution_candidates(planner_, operation));
+    const bool is_gemm = type == "Gemm" || type == "MatMul";
+    if ((is_gemm || is_convolution(type)) && operation.outputs[0].dtype == DType::bfloat16 &&
+        !gpu_.is_ampere_or_later()) {
+      throw DeviceError(
+          fmt::format("bf16 needs compute capability 8.0, which the {} lacks; use --dtype fp16", gpu_.description()));
     }
-    if (type == "Gemm" || type == "MatMul") return choose(operation, matrix_product_candidates(planner_, operation));
+    if (is_convolution(type)) return choose(operation, convolution_candidates(planner_, operation));
+    if (is_gemm) return choose(operation, matrix_product_candidates(planner_, operation));
     if (type == "FusedAttention") return attention(planner_, operation);
     return own_kernel(context_, operation);
   }
@@ -67,7 +99,7 @@ class CudaBackend final : public Backend {
 
   std::shared_ptr<void> allocate(int64_t bytes) override {
     void* memory = nullptr;
-    const cudaError_t status = cudaMalloc(&memory, bytes);
+    const cudaError_t status = cudaMalloc(&memory, aligned(bytes));
     if (status == cudaErrorMemoryAllocation) {
       size_t available = 0;
       size_t total = 0;
@@ -97,21 +129,20 @@ class CudaBackend final : public Backend {
 
  private:
   Kernel choose(const Operation& operation, const std::vector<Candidate>& candidates) {
-    return tuner_ ? tuner_->choose(operation, candidates) : first_usable(candidates);
+    return tuner_ ? tuner_->choose(operation, candidates) : first_usable(*this, candidates);
   }
 
   void copy(void* to, const void* from, int64_t bytes, cudaMemcpyKind kind) const {
     if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, kind, context_.stream), "cudaMemcpyAsync");
   }
 
+  Gpu gpu_;
   Shared<cudaStream_t> stream_;
   Shared<cudnnHandle_t> cudnn_;
   Shared<cublasLtHandle_t> blas_;
   Context context_;
   Planner planner_;
   std::optional<Tuner> tuner_;
-  std::string name_;
-  bool has_tf32_ = false;
 };
 
 }  // namespace

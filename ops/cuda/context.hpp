@@ -44,7 +44,8 @@ inline constexpr size_t max_kernel_inputs = 4 + max_steps;
 /// The kernel from ops/kernels.
 Kernel own_kernel(const Context& context, const Operation& operation);
 
-/// Whether those kernels were compiled for the current GPU, or as PTX that its driver accepts.
-bool has_code_for_device();
+/// Loads one of those kernels. It fails unless they were compiled for the current GPU, or as PTX that its driver
+/// accepts.
+cudaError_t load_own_kernels();
 
 }  // namespace optally::ops::cuda

@@ -55,10 +55,10 @@ Kernel own_kernel(const Context& context, const Operation& operation) {
   return kernels::prepare(Loops{context.stream}, operation);
 }
 
-bool has_code_for_device() {
+cudaError_t load_own_kernels() {
   cudaFuncAttributes attributes{};
   const auto any_kernel = optally::transpose<uint32_t>;
-  return cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(any_kernel)) == cudaSuccess;
+  return cudaFuncGetAttributes(&attributes, reinterpret_cast<const void*>(any_kernel));
 }
 
 }  // namespace optally::ops::cuda

@@ -31,11 +31,6 @@ int64_t reserve(Kernel& kernel, const Tensor& tensor) {
 
 }  // namespace
 
-bool is_stored_as(const Tensor& tensor, Layout layout) {
-  const Tensor other{tensor.dtype, tensor.shape, layout};
-  return tensor.broadcast_strides(tensor.rank()) == other.broadcast_strides(tensor.rank());
-}
-
 Kernel with_input_as(Planner& planner, Kernel kernel, size_t index, const Tensor& given, const Tensor& wanted) {
   if (given.shape == wanted.shape && is_stored_as(given, wanted.layout)) return kernel;
   const Kernel inner = kernel;

@@ -5,9 +5,6 @@
 // Our own kernels around a library's, for what it cannot read, write or compute itself.
 namespace optally::ops::cuda {
 
-/// Whether the tensor would be the same in memory if it had this layout, as a 1x1 filter is.
-bool is_stored_as(const Tensor& tensor, Layout layout);
-
 /// Hands `kernel` one of its inputs as `wanted`, which may differ from `given` in layout and by zeros at the ends of
 /// axes. A constant is rearranged now; anything else on each launch, through the workspace.
 Kernel with_input_as(Planner& planner, Kernel kernel, size_t index, const Tensor& given, const Tensor& wanted);

@@ -1,26 +1,32 @@
 #include "ops/kernels/chain.hpp"
 
 #include "ops/epilogue.hpp"
+#include "ops/error.hpp"
 
 namespace optally::ops::kernels {
 namespace {
 
 /// Powers that networks use, and that need no logarithm.
-const char* simple_power(const Step& step) {
-  if (step.operand_first || !step.operand->data || step.operand->elements() != 1) return nullptr;
+std::optional<Function> simple_power(const Step& step) {
+  if (step.operand_first || !step.operand->data || step.operand->elements() != 1) return std::nullopt;
   const double exponent = step.operand->values<double>()[0];
-  return exponent == 2 ? "Square" : exponent == 3 ? "Cube" : exponent == 0.5 ? "Sqrt" : nullptr;
+  if (exponent == 2) return Function::PowSquare;
+  if (exponent == 3) return Function::PowCube;
+  if (exponent == 0.5) return Function::Sqrt;
+  return std::nullopt;
 }
 
-/// Some attributes choose among functions.
-std::string function_name(const Step& step) {
+/// Most have their operator's name, but some attributes choose among functions.
+Function function_of(const Step& step) {
   const Operation with{step.type, step.attributes};
-  if (step.type == "Sum" || step.type == "Mean") return "Add";
-  if (step.type == "Elu") return "Selu";
-  if (step.type == "Gelu" && with.has("approximate") && with.text("approximate") == "tanh") return "Gelu tanh";
-  if (step.type == "Mod" && with.integer("fmod") != 0) return "Mod fmod";
-  if (step.type == "BitShift") return "BitShift " + with.text("direction");
-  return step.type;
+  if (step.type == "Sum" || step.type == "Mean") return Function::Add;
+  if (step.type == "Gelu" && with.has("approximate") && with.text("approximate") == "tanh") return Function::GeluTanh;
+  if (step.type == "Mod" && with.integer("fmod") != 0) return Function::FMod;
+  if (step.type == "BitShift")
+    return with.text("direction") == "LEFT" ? Function::BitShiftLeft : Function::BitShiftRight;
+  const auto* const named = std::ranges::find(function_names, step.type);
+  if (named == std::end(function_names)) throw DeviceError("the back end has no kernel for this operation");
+  return static_cast<Function>(named - std::begin(function_names));
 }
 
 bool takes_any_number_of_inputs(std::string_view type) {
@@ -28,15 +34,15 @@ bool takes_any_number_of_inputs(std::string_view type) {
 }
 
 void divide(Chain& chain, size_t count) {
-  chain.links.push_back({"Div", {}, chain.operand(make_scalar(DType::int64, count), 0)});
+  chain.links.push_back({Function::Div, {}, chain.operand(make_scalar(DType::int64, count), 0)});
 }
 
 }  // namespace
 
-Chain Chain::from(const Operation& operation, size_t input) {
+Chain Chain::from(const Operation& operation) {
   Chain chain{Space::of(operation.outputs[0])};
   chain.result = chain.space.view(operation.outputs[0]);
-  chain.first = chain.operand(operation.inputs[input], input);
+  chain.first = chain.operand(operation.inputs[0], 0);
   return chain;
 }
 
@@ -46,13 +52,13 @@ Chain::Operand Chain::operand(const Tensor& tensor, size_t input) const {
 
 void Chain::add(const Step& step, size_t input) {
   if (!step.operand) {
-    if (!takes_any_number_of_inputs(step.type)) links.push_back({function_name(step), step.attributes});
-  } else if (step.type == "Pow" && info(result.dtype).kind == 'f' && simple_power(step) != nullptr) {
-    links.push_back({simple_power(step)});
+    if (!takes_any_number_of_inputs(step.type)) links.push_back({function_of(step), step.attributes});
+  } else if (step.type == "Pow" && info(result.dtype).kind == 'f' && simple_power(step)) {
+    links.push_back({*simple_power(step)});
   } else {
     const bool commutes = step.type == "Add" || step.type == "Mul" || step.type == "Sum";
     links.push_back(
-        {function_name(step), step.attributes, operand(*step.operand, input), step.operand_first && !commutes});
+        {function_of(step), step.attributes, operand(*step.operand, input), step.operand_first && !commutes});
   }
 }
 
@@ -67,10 +73,8 @@ void Chain::add_epilogue(const Operation& operation) {
 Chain chain_of(const Operation& operation) {
   const std::string& type = operation.type;
   const std::vector<Tensor>& inputs = operation.inputs;
-  Chain chain = Chain::from(operation, type == "Where" ? 1 : 0);
-  if (type == "Where") {
-    chain.links = {{"Condition", {}, chain.operand(inputs[0], 0)}, {"Where", {}, chain.operand(inputs[2], 2)}};
-  } else if (type != "Cast") {
+  Chain chain = Chain::from(operation);
+  if (type != "Cast") {
     if (inputs.size() == 1) chain.add({type, operation.attributes}, 0);
     for (size_t i = 1; i < inputs.size(); ++i) chain.add({type, operation.attributes, inputs[i]}, i);
     if (type == "Mean") divide(chain, inputs.size());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ops/kernels/functions.hpp"
 #include "ops/kernels/view.hpp"
 #include "ops/operation.hpp"
 
@@ -14,7 +15,7 @@ struct Chain {
   };
 
   struct Link {
-    std::string function;  ///< A name in functions.hpp.
+    Function function;
     Attributes attributes;
     std::optional<Operand> operand;
     bool operand_first = false;
@@ -25,8 +26,10 @@ struct Chain {
   Operand first;
   std::vector<Link> links;
 
-  /// It starts as a copy of the operation's input, broadcast to the output.
-  static Chain from(const Operation& operation, size_t input = 0);
+  /// It starts as a copy of the operation's first input, broadcast to the output.
+  static Chain from(const Operation& operation);
+
+  bool is_unsigned() const { return first.view.dtype == DType::uint64; }
 
   Operand operand(const Tensor& tensor, size_t input) const;
 
@@ -35,7 +38,7 @@ struct Chain {
   void add_epilogue(const Operation& operation);
 };
 
-/// The chain of an element-wise operation, with its epilogue.
+/// The chain of an element-wise operation other than Where, with its epilogue.
 Chain chain_of(const Operation& operation);
 
 /// The type whose number type an element-wise operation computes in.

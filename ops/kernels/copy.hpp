@@ -5,7 +5,7 @@
 
 namespace optally::ops::kernels {
 
-inline constexpr int max_unit = sizeof(Elements::Vector);
+inline constexpr int max_unit = vector_bytes;
 
 /// The largest unit that can move data whose sizes, strides and offsets in bytes have been OR-ed into `multiples`.
 /// It relies on buffer_alignment.
@@ -26,7 +26,7 @@ OPTALLY_HOST_DEVICE inline void copy_units(char* to, int64_t to_step, const char
 #ifndef __CUDA_ARCH__
   if (count > 2 && to_step == unit && from_step == unit) return void(memcpy(to, from, size_t{1} * count * unit));
 #endif
-  unit == max_unit ? copy(Elements::Vector{}) : with_size(unit, copy);
+  unit == max_unit ? copy(Words<max_unit>{}) : with_size(unit, copy);
 }
 
 }  // namespace optally::ops::kernels

@@ -42,6 +42,51 @@ OPTALLY_HOST_DEVICE To convert(From value) {
   }
 }
 
+/// The most that a GPU's thread moves in one access.
+inline constexpr int vector_bytes = 16;
+
+/// Raw bytes, aligned so that they are moved in as few accesses as there can be.
+template <int Bytes>
+struct __attribute__((may_alias)) alignas(std::min(Bytes, vector_bytes)) Words {
+  uint32_t of[Bytes / 4];
+};
+
+/// The address is a multiple of the vector's size, or of vector_bytes.
+template <class Stored, class T, int N>
+OPTALLY_HOST_DEVICE void load_vector(const Stored* from, T (&values)[N]) {
+  if constexpr (N == 1) {
+    values[0] = *from;
+  } else if constexpr (std::is_same_v<Stored, BFloat16>) {
+    // Masking widens a word's upper half in one instruction, where a compiler would shift it down and up again.
+    const auto words = *reinterpret_cast<const Words<N * sizeof(Stored)>*>(from);
+    OPTALLY_UNROLL
+    for (int i = 0; i < N; ++i) {
+      const uint32_t bits = i % 2 == 0 ? words.of[i / 2] << 16 : words.of[i / 2] & 0xffff0000;
+      memcpy(&values[i], &bits, sizeof bits);
+    }
+  } else {
+    const auto words = *reinterpret_cast<const Words<N * sizeof(Stored)>*>(from);
+    Stored parts[N];
+    memcpy(static_cast<void*>(parts), &words, sizeof parts);
+    OPTALLY_UNROLL
+    for (int i = 0; i < N; ++i) values[i] = parts[i];
+  }
+}
+
+template <class Stored, class T, int N>
+OPTALLY_HOST_DEVICE void store_vector(Stored* to, const T (&values)[N]) {
+  if constexpr (N == 1) {
+    *to = Stored(values[0]);
+  } else {
+    Stored parts[N];
+    OPTALLY_UNROLL
+    for (int i = 0; i < N; ++i) parts[i] = Stored(values[i]);
+    Words<N * sizeof(Stored)> words;
+    memcpy(&words, parts, sizeof parts);
+    *reinterpret_cast<decltype(words)*>(to) = words;
+  }
+}
+
 /// Memory whose element type is chosen at run time. Offsets are in elements.
 struct Elements {
   DType dtype = DType::float32;
@@ -129,45 +174,21 @@ struct Elements {
   /// Whether the elements are real and aligned for 16-byte accesses from here on.
   OPTALLY_HOST_DEVICE bool starts_vector(int64_t offset) const {
     bool aligned = false;
-    visit_real([&](auto* stored) { aligned = reinterpret_cast<uintptr_t>(stored + offset) % sizeof(Vector) == 0; });
+    visit_real([&](auto* stored) { aligned = reinterpret_cast<uintptr_t>(stored + offset) % vector_bytes == 0; });
     return aligned;
   }
 
   template <int N>
   OPTALLY_HOST_DEVICE void get_vector(int64_t offset, float (&values)[N]) const {
-    visit_real([&]<class Stored>(Stored* stored) {
-      Vector vectors[N * sizeof(Stored) / sizeof(Vector)];
-      copy_vectors(vectors, reinterpret_cast<const Vector*>(stored + offset), sizeof vectors);
-      Stored parts[N];
-      memcpy(static_cast<void*>(parts), vectors, sizeof parts);
-      OPTALLY_UNROLL
-      for (int i = 0; i < N; ++i) values[i] = parts[i];
-    });
+    visit_real([&](auto* stored) { load_vector(stored + offset, values); });
   }
 
   template <int N>
   OPTALLY_HOST_DEVICE void set_vector(int64_t offset, const float (&values)[N]) const {
-    visit_real([&]<class Stored>(Stored* stored) {
-      Stored parts[N];
-      OPTALLY_UNROLL
-      for (int i = 0; i < N; ++i) parts[i] = Stored(values[i]);
-      Vector vectors[N * sizeof(Stored) / sizeof(Vector)];
-      memcpy(vectors, parts, sizeof parts);
-      copy_vectors(reinterpret_cast<Vector*>(stored + offset), vectors, sizeof vectors);
-    });
+    visit_real([&](auto* stored) { store_vector(stored + offset, values); });
   }
-
-  /// What a GPU's thread moves in one access.
-  struct __attribute__((may_alias, aligned(16))) Vector {
-    uint32_t a, b, c, d;
-  };
 
  private:
-  OPTALLY_HOST_DEVICE static void copy_vectors(Vector* to, const Vector* from, size_t bytes) {
-    OPTALLY_UNROLL
-    for (size_t i = 0; i < bytes / sizeof(Vector); ++i) to[i] = from[i];
-  }
-
   template <class T>
   OPTALLY_HOST_DEVICE OPTALLY_OUT_OF_LINE static T get_any(Elements elements, int64_t offset) {
     T value{};

@@ -1,168 +1,155 @@
 #include "ops/kernels/elementwise.hpp"
 
-#include <utility>
-
+#include "ops/epilogue.hpp"
 #include "ops/error.hpp"
-#include "ops/kernels/functions.hpp"
+#include "ops/kernels/launch.hpp"
+#include "ops/kernels/program.hpp"
 
 namespace optally::ops::kernels {
 namespace {
 
-/// BatchNormalization has four.
-constexpr int max_links = 4 + max_steps;
+template <class Path, class T, Tier KernelTier>
+struct FusedElementwise {
+  static constexpr bool wide = std::is_same_v<T, float> && KernelTier != Tier::rare;
+  static constexpr int vector_width = Path::vector_width;
 
-// Besides the places in functions.hpp.
-constexpr int keep_condition = -1;
-constexpr int choose_by_condition = -2;
-constexpr int unknown_function = -3;
-
-template <class T>
-struct Instruction {
-  enum class Operand : uint8_t { none, constant, view };
-
-  int function;
-  Operand operand;
-  bool operand_first;
-  T constant;
-  Parameters<T> parameters;
-};
-
-/// Keeps the result so far in a pack while it goes through the instructions, so memory is read and written once.
-template <class T, bool WithRare>
-struct Elementwise {
-  static constexpr bool wide = std::is_same_v<T, float> && !WithRare;
-  using Operand = typename Instruction<T>::Operand;
-
-  int count;
-  Instruction<T> instructions[max_links];
-  View result;
-  View first;
-  View operands[max_links];
+  Program<Path, T, KernelTier> program;
+  typename Path::Data first;
+  typename Path::Data result;
 
   template <int Width>
-  OPTALLY_HOST_DEVICE void operator()(int64_t, Run<Width> run) const {
+  OPTALLY_HOST_DEVICE OPTALLY_FORCE_INLINE void operator()(int64_t, Run<Width> run) const {
     Pack<T, Width> x;
-    Pack<T, Width> y;
-    Pack<T, Width> condition;
-    if constexpr (Width != tile_width) y = condition = {};
     first.read(run, x);
-    OPTALLY_NO_UNROLL
-    for (int n = 0; n < count; ++n) {
-      const Instruction<T>& instruction = instructions[n];
-      if (instruction.operand == Operand::view) operands[n].read(run, y);
-      if (instruction.operand == Operand::constant) run.each([&, c = instruction.constant](int i) { y[i] = c; });
-      if (instruction.operand_first) run.each([&](int i) { std::swap(x[i], y[i]); });
-      const int chosen = instruction.function;
-      if (chosen == keep_condition) {
-        run.each([&](int i) { condition[i] = y[i]; });
-      } else if (chosen == choose_by_condition) {
-        run.each([&](int i) { x[i] = condition[i] != 0 ? x[i] : y[i]; });
-      } else {
-        int place = 0;
-        auto apply = [&](const char*, const auto& function) {
-          if (place++ != chosen) return false;
-          run.each([&](int i) { x[i] = static_cast<T>(function(x[i], y[i])); });
-          return true;
-        };
-        offer_functions<WithRare>(apply, instruction.parameters);
-      }
-    }
+    program(run, x);
     result.write(run, x);
   }
 };
 
-struct Finder {
-  const char* wanted;
-  int place = 0;
-
-  template <class Function>
-  OPTALLY_HOST_DEVICE bool operator()(const char* name, const Function&) {
-    int i = 0;
-    while (name[i] == wanted[i] && name[i] != 0) ++i;
-    place += name[i] != wanted[i];
-    return name[i] == wanted[i];
-  }
-};
-
-template <class T, bool WithRare>
-int find_function(const std::string& name) {
-  if (name == "Condition") return keep_condition;
-  if (name == "Where") return choose_by_condition;
-  Finder finder{name.c_str()};
-  return offer_functions<WithRare>(finder, Parameters<T>{}) ? finder.place : unknown_function;
-}
-
-template <class T>
-T number(const Tensor& tensor) {
-  return Elements{tensor.dtype, const_cast<void*>(tensor.data.get())}.get<T>(0);
-}
-
-template <class T>
-Parameters<T> parameters_of(const Chain::Link& link, bool is_unsigned) {
-  Parameters<T> result{1, 1, is_unsigned};
-  if (link.function == "Clip") {
-    result.alpha = is_unsigned ? 0 : convert<T>(-math::infinity<float>);
-    result.beta = is_unsigned ? -1 : convert<T>(math::infinity<float>);
-  }
-  for (const auto& [name, value] : link.attributes) {
-    const auto* tensor = std::get_if<Tensor>(&value);
-    if (name == "alpha" || name == "min" || name == "lambd" || name == "detect_negative") {
-      result.alpha = number<T>(*tensor);
-    } else if (name == "beta" || name == "gamma" || name == "max" || name == "bias" || name == "detect_positive") {
-      result.beta = number<T>(*tensor);
-    }
-  }
-  return result;
-}
-
-template <class T, bool WithRare>
-Kernel compile(Device device, const Chain& chain) {
-  using Pass = Elementwise<T, WithRare>;
-  const bool is_unsigned = std::is_integral_v<T> && chain.first.view.dtype == DType::uint64;
-  std::vector<Pass> passes{{.result = chain.result, .first = chain.first.view}};
-  std::vector<size_t> inputs;
-  for (const Chain::Link& link : chain.links) {
-    if (passes.back().count == max_links) passes.push_back({.result = chain.result, .first = chain.result});
-    Pass& pass = passes.back();
-    Instruction<T>& instruction = pass.instructions[pass.count];
-    instruction.function = find_function<T, WithRare>(link.function);
-    instruction.operand_first = link.operand_first;
-    instruction.parameters = parameters_of<T>(link, is_unsigned);
-    if (instruction.function == unknown_function) throw DeviceError("the back end has no kernel for this operation");
-    if (link.operand && link.operand->constant) {
-      instruction.operand = Pass::Operand::constant;
-      instruction.constant = number<T>(*link.operand->constant);
-    } else if (link.operand) {
-      instruction.operand = Pass::Operand::view;
-      pass.operands[pass.count] = link.operand->view;
-    }
-    inputs.push_back(link.operand ? link.operand->input : 0);
-    ++pass.count;
+/// It is one launch, unless the chain is longer than any operator with an epilogue.
+template <class Path, class T, Tier KernelTier>
+Kernel fused(Device device, const Chain& chain) {
+  if (!holds_functions<T, KernelTier>(chain.links)) throw DeviceError("the back end has no kernel for this operation");
+  std::vector<FusedElementwise<Path, T, KernelTier>> passes;
+  for (std::span<const Chain::Link> left = chain.links; !left.empty();) {
+    const size_t taken = std::min<size_t>(left.size(), max_links);
+    passes.push_back({Program<Path, T, KernelTier>(left.first(taken), chain.is_unsigned()),
+                      passes.empty() ? chain.first.view : chain.result, chain.result});
+    left = left.subspan(taken);
   }
   return {[=, first = chain.first.input, count = chain.space.count()](const Buffers& buffers) mutable {
-    auto input = inputs.begin();
     const void* so_far = buffers.inputs[first];
-    for (Pass& pass : passes) {
-      pass.result.bind(buffers.outputs[0]);
+    for (auto& pass : passes) {
+      pass.program.bind(buffers);
       pass.first.bind(std::exchange(so_far, buffers.outputs[0]));
-      for (int n = 0; n < pass.count; ++n) pass.operands[n].bind(buffers.inputs[*input++]);
+      pass.result.bind(buffers.outputs[0]);
       device.for_runs(1, count, pass);
     }
   }};
 }
 
-}  // namespace
+/// Changes the type or the layout, or broadcasts.
+template <class From, class To, class T = float>
+struct Cast {
+  static constexpr bool wide = std::is_same_v<T, float>;
+  static constexpr int vector_width = std::min(From::vector_width, To::vector_width);
 
-Kernel prepare_chain(Device device, const Chain& chain, DType dtype) {
-  const auto is_usual = [](const Chain::Link& link) {
-    return find_function<float, false>(link.function) != unknown_function;
-  };
-  if (is_real(dtype) && std::ranges::all_of(chain.links, is_usual)) return compile<float, false>(device, chain);
-  return with_number_type(dtype, [&]<class T>(T) { return compile<T, true>(device, chain); });
+  typename From::Data x;
+  typename To::Data y;
+
+  void bind(const Buffers& buffers) { bind_all(buffers, {&x}, {&y}); }
+
+  template <int Width>
+  OPTALLY_HOST_DEVICE void operator()(int64_t, Run<Width> run) const {
+    Pack<T, Width> values;
+    x.read(run, values);
+    y.write(run, values);
+  }
+};
+
+Kernel cast(Device device, const Chain& chain, DType computing) {
+  const View& x = chain.first.view;
+  const View& y = chain.result;
+  const int64_t count = chain.space.count();
+#ifdef __CUDACC__
+  if (are_dense(x.dtype, {x}) && are_dense(y.dtype, {y})) {
+    return on_dense_path(x.dtype, [&]<class From>(From) {
+      return on_dense_path(y.dtype, [&]<class To>(To) { return over_runs(device, 1, count, Cast<From, To>{x, y}); });
+    });
+  }
+#endif
+  return with_number_type(computing,
+                          [&]<class T>(T) { return over_runs(device, 1, count, Cast<AnyLayout, AnyLayout, T>{x, y}); });
 }
 
+template <class T>
+struct Where {
+  static constexpr bool wide = std::is_same_v<T, float>;
+
+  View condition;
+  View if_true;
+  View if_false;
+  View result;
+
+  void bind(const Buffers& buffers) { bind_all(buffers, {&condition, &if_true, &if_false}, {&result}); }
+
+  template <int Width>
+  OPTALLY_HOST_DEVICE void operator()(int64_t, Run<Width> run) const {
+    Pack<T, Width> chosen;
+    Pack<T, Width> x;
+    Pack<T, Width> y;
+    condition.read(run, chosen);
+    if_true.read(run, x);
+    if_false.read(run, y);
+    run.each([&](int i) { x[i] = chosen[i] != 0 ? x[i] : y[i]; });
+    result.write(run, x);
+  }
+};
+
+Kernel where(Device device, const Operation& operation) {
+  const Space space = Space::of(operation.outputs[0]);
+  const auto input = [&](size_t index) { return space.view(operation.inputs[index]); };
+  return with_number_type(computing_type(operation), [&]<class T>(T) {
+    return over_runs(device, 1, space.count(),
+                     Where<T>{input(0), input(1), input(2), space.view(operation.outputs[0])});
+  });
+}
+
+#ifdef __CUDACC__
+/// The dense path streams the first operand, so in `1 - x` the two change places.
+void put_dense_operand_first(Chain& chain) {
+  const DType dtype = chain.result.dtype;
+  Chain::Link& link = chain.links.front();
+  if (are_dense(dtype, {chain.first.view}) || !link.operand || !are_dense(dtype, {link.operand->view})) return;
+  std::swap(chain.first, *link.operand);
+  link.operand_first = !link.operand_first;
+}
+#endif
+
+}  // namespace
+
 Kernel elementwise(Device device, const Operation& operation) {
-  return prepare_chain(device, chain_of(operation), computing_type(operation));
+  if (operation.type == "Where") {
+    return with_epilogue(where(device, operation), operation, 0,
+                         [&](const Operation& rest) { return elementwise(device, rest); });
+  }
+  Chain chain = chain_of(operation);
+  const DType computing = computing_type(operation);
+  if (chain.links.empty()) return cast(device, chain, computing);
+
+#ifdef __CUDACC__
+  put_dense_operand_first(chain);
+  const DType dtype = chain.result.dtype;
+  if (is_real(computing) && are_dense(dtype, {chain.first.view, chain.result}) && suit_dense_path(chain.links, dtype)) {
+    if (chain.links.size() == 1) return single_dense_function(device, chain);
+    return on_dense_path(dtype, [&]<class Path>(Path) { return fused<Path, float, Tier::dense>(device, chain); });
+  }
+  if (chain.links.size() == 1) return single_function(device, chain, computing);
+#endif
+  if (is_real(computing) && holds_functions<float, Tier::usual>(chain.links)) {
+    return fused<AnyLayout, float, Tier::usual>(device, chain);
+  }
+  return with_number_type(computing, [&]<class T>(T) { return fused<AnyLayout, T, Tier::rare>(device, chain); });
 }
 
 }  // namespace optally::ops::kernels

@@ -5,9 +5,11 @@
 
 namespace optally::ops::kernels {
 
-/// Computes in `dtype`'s number type. It is one launch, unless the chain is longer than any operator with an epilogue.
-Kernel prepare_chain(Device device, const Chain& chain, DType dtype = DType::float32);
-
+/// Any element-wise operator, with its epilogue.
 Kernel elementwise(Device device, const Operation& operation);
+
+/// A chain of one link, with a kernel that is compiled for its function. Only GPUs have these.
+Kernel single_function(Device device, const Chain& chain, DType computing);
+Kernel single_dense_function(Device device, const Chain& chain);
 
 }  // namespace optally::ops::kernels

@@ -2,8 +2,7 @@
 
 #include "ops/kernels/math.hpp"
 
-// Every element-wise function, once for all types and devices. Each list offers its functions to `f` in turn until `f`
-// returns true: by name when a kernel is prepared, and by place in the list when it runs. A unary function ignores y.
+// Every element-wise function, once for all types and devices.
 namespace optally::ops::kernels {
 
 /// A function's attributes, in the type that it computes in.
@@ -27,155 +26,217 @@ struct Parameters {
   }
 };
 
+/// The formulas that take more than a line.
+namespace formula {
+
+/// Integer divisions that would trap give what NumPy gives.
+template <class T>
+OPTALLY_HOST_DEVICE T divide(T x, T y, const Parameters<T>& p) {
+  if constexpr (std::is_integral_v<T>) {
+    if (y == 0) return 0;
+    if (p.is_unsigned) return static_cast<T>(static_cast<uint64_t>(x) / static_cast<uint64_t>(y));
+    if (y == -1) return math::sub(T{0}, x);
+  }
+  return x / y;
+}
+
+/// With the sign of x.
+template <class T>
+OPTALLY_HOST_DEVICE T remainder(T x, T y, const Parameters<T>& p) {
+  if constexpr (std::is_integral_v<T>) {
+    return y == 0 ? 0 : math::sub(x, math::mul(divide(x, y, p), y));
+  } else {
+    return std::fmod(x, y);
+  }
+}
+
+/// With the sign of y.
+template <class T>
+OPTALLY_HOST_DEVICE T modulo(T x, T y, const Parameters<T>& p) {
+  const T rest = remainder(x, y, p);
+  return rest != 0 && p.less(rest, 0) != p.less(y, 0) ? rest + y : rest;
+}
+
+/// An integer's negative power is truncated towards zero.
+template <class T>
+OPTALLY_HOST_DEVICE T power(T x, T y) {
+  if constexpr (std::is_integral_v<T>) {
+    if (y < 0 && x != 1 && x != -1) return 0;
+    T result = 1;
+    for (auto bits = static_cast<uint64_t>(y); bits != 0; bits >>= 1, x = math::mul(x, x)) {
+      if ((bits & 1) != 0) result = math::mul(result, x);
+    }
+    return result;
+  } else {
+    return std::pow(x, y);
+  }
+}
+
+/// x tanh(softplus(x)), with one exponential.
+template <class T>
+OPTALLY_HOST_DEVICE T mish(T x) {
+  const T e = math::exp(x > 20 ? 20 : x);
+  return x * (e * (e + 2) / (e * (e + 2) + 2));
+}
+
+/// The derivative of x sigmoid(u(x)), given u and x u'.
+template <class T>
+OPTALLY_HOST_DEVICE T gate_slope(T u, T x_du) {
+  const T s = math::sigmoid(u);
+  return s + x_du * s * (1 - s);
+}
+
+// The tanh form of GELU is x sigmoid(linear x + cubic x^3).
+inline constexpr double gelu_linear = 1.5957691216057308;
+inline constexpr double gelu_cubic = 0.07135481627260025;
+
+template <class T>
+OPTALLY_HOST_DEVICE T gelu_tanh_slope(T x) {
+  const T linear = T(gelu_linear) * x;
+  const T cubic = T(gelu_cubic) * x * x * x;
+  return gate_slope(linear + cubic, linear + 3 * cubic);
+}
+
+}  // namespace formula
+
+enum class Numbers { all, floats, integers };
+
+/// Which kernels hold a function. Each tier's kernels hold the earlier tiers too, and so need more registers.
+enum class Tier {
+  dense,  ///< What networks spend their time in.
+  usual,  ///< The others that vectorise. Booleans are computed as floats.
+  rare,
+};
+
+// X(name, operands, Numbers, Tier, formula of x, y and the Parameters p). In a gradient, x is the gradient of the
+// activation's output. y is that output for Relu, Clip, Sigmoid and Tanh, and the input for the others.
 // clang-format off
-
-template <class T, class Offer>
-OPTALLY_HOST_DEVICE bool number_functions(Offer& f, const Parameters<T> p) {
-  return f("Add", [](T x, T y) { return math::add(x, y); }) ||
-         f("Mul", [](T x, T y) { return math::mul(x, y); }) ||
-         f("Sub", [](T x, T y) { return math::sub(x, y); }) ||
-         f("Relu", [](T x, T) { return x < 0 ? 0 : x; }) ||
-         f("Clip", [=](T x, T) { return p.clip(x, p.alpha, p.beta); }) ||
-         f("PRelu", [=](T x, T y) { return p.less(x, 0) ? math::mul(x, y) : x; }) ||
-         f("Abs", [=](T x, T) { return p.less(0, x) ? x : math::sub(T{0}, x); }) ||
-         f("Neg", [](T x, T) { return math::mul(x, T{-1}); }) ||
-         f("Sign", [=](T x, T) { return p.less(0, x) ? 1 : p.less(x, 0) ? -1 : x; }) ||
-         f("Max", [=](T x, T y) { return p.less(y, x) | (x != x) ? x : y; }) ||  // NOLINT(misc-redundant-expression)
-         f("Min", [=](T x, T y) { return p.less(x, y) | (x != x) ? x : y; }) ||  // NOLINT(misc-redundant-expression)
-         f("Equal", [](T x, T y) { return x == y; }) ||
-         f("Less", [=](T x, T y) { return p.less(x, y); }) ||
-         f("Greater", [=](T x, T y) { return p.less(y, x); }) ||
-         f("LessOrEqual", [=](T x, T y) { return p.less(x, y) | (x == y); }) ||
-         f("GreaterOrEqual", [=](T x, T y) { return p.less(y, x) | (x == y); });
-}
-
-/// Those that vectorise. Booleans are computed as floats.
-template <class T, class Offer>
-OPTALLY_HOST_DEVICE bool float_functions(Offer& f, const Parameters<T> p) {
-  const auto softplus = [](T x) { return (x > 0 ? x : 0) + math::log1p(math::exp(-std::abs(x))); };
-  const auto gelu_tanh = [](T x) { return x * math::sigmoid(x * (T(1.5957691216057308) + T(0.07135481627260025) * x * x)); };
-  return f("Div", [](T x, T y) { return x / y; }) ||
-         f("Sigmoid", [](T x, T) { return math::sigmoid(x); }) ||
-         f("Swish", [=](T x, T) { return x * math::sigmoid(p.alpha * x); }) ||
-         f("Tanh", [](T x, T) { return math::tanh(x); }) ||
-         f("Erf", [](T x, T) { return math::erf(x); }) ||
-         f("Gelu", [](T x, T) { return x * T(0.5) * (1 + math::erf(x * T(0.7071067811865476))); }) ||
-         f("Gelu tanh", [=](T x, T) { return gelu_tanh(x); }) ||
-         f("HardSigmoid", [=](T x, T) { return p.clip(p.alpha * x + p.beta, 0, 1); }) ||
-         f("HardSwish", [=](T x, T) { return x * p.clip(x * (T{1} / 6) + T(0.5), 0, 1); }) ||
-         f("LeakyRelu", [=](T x, T) { return x < 0 ? p.alpha * x : x; }) ||
-         f("ThresholdedRelu", [=](T x, T) { return x > p.alpha ? x : 0; }) ||
-         f("Selu", [=](T x, T) { return p.beta * (x < 0 ? p.alpha * math::expm1(x) : x); }) ||
-         f("Softplus", [=](T x, T) { return softplus(x); }) ||
-         f("Mish", [=](T x, T) { const T e = math::exp(x > 20 ? 20 : x); return x * (e * (e + 2) / (e * (e + 2) + 2)); }) ||
-         f("Exp", [](T x, T) { return math::exp(x); }) ||
-         f("Log", [](T x, T) { return math::log(x); }) ||
-         f("Sqrt", [](T x, T) { return std::sqrt(x); }) ||
-         f("Reciprocal", [](T x, T) { return 1 / x; }) ||
-         f("Square", [](T x, T) { return x * x; }) ||
-         f("Cube", [](T x, T) { return x * x * x; }) ||
-         f("DivideByRoot", [=](T x, T y) { return x * math::inverse_root(y + p.alpha); }) ||
-         f("Floor", [](T x, T) { return std::floor(x); }) ||
-         f("Ceil", [](T x, T) { return std::ceil(x); }) ||
-         f("Round", [](T x, T) { return std::rint(x); }) ||
-         f("IsNaN", [](T x, T) { return std::isnan(x) ? T{1} : T{0}; }) ||
-         f("IsInf", [=](T x, T) { return x == -math::infinity<T> ? p.alpha : x == math::infinity<T> ? p.beta : 0; }) ||
-         f("And", [](T x, T y) { return x * y; }) ||
-         f("Or", [](T x, T y) { return x > y ? x : y; }) ||
-         f("Xor", [](T x, T y) { return x != y; }) ||
-         f("Not", [](T x, T) { return 1 - x; });
-}
-
-/// An activation's gradient, from its output's gradient g and from its input x or its output y.
-template <class T, class Offer>
-OPTALLY_HOST_DEVICE bool gradient_functions(Offer& f, const Parameters<T> p) {
-  const auto swish = [](T x, T at) { const T s = math::sigmoid(at); return s + x * s * (1 - s); };
-  const auto gelu = [](T x) { return T(0.5) * (1 + math::erf(x * T(0.7071067811865476))) + x * T(0.3989422804014327) * math::exp(T(-0.5) * x * x); };
-  const auto gelu_tanh = [=](T x) { const T a = T(1.5957691216057308) * x; const T b = T(0.07135481627260025) * x * x * x; return swish(a + 3 * b, a + b); };
-  return f("ReluGrad", [](T g, T y) { return y > 0 ? g : 0; }) ||
-         f("ClipGrad", [=](T g, T y) { return (y > p.alpha) & (y < p.beta) ? g : 0; }) ||
-         f("LeakyReluGrad", [=](T g, T x) { return x > 0 ? g : p.alpha * g; }) ||
-         f("SigmoidGrad", [](T g, T y) { return g * y * (1 - y); }) ||
-         f("TanhGrad", [](T g, T y) { return g * (1 - y * y); }) ||
-         f("SwishGrad", [=](T g, T x) { return g * swish(p.alpha * x, p.alpha * x); }) ||
-         f("HardSwishGrad", [](T g, T x) { return x <= -3 ? 0 : x < 3 ? g * (x * (T{1} / 3) + T(0.5)) : g; }) ||
-         f("ErfGrad", [](T g, T x) { return g * T(1.1283791670955126) * math::exp(-x * x); }) ||
-         f("GeluGrad", [=](T g, T x) { return g * gelu(x); }) ||
-         f("GeluTanhGrad", [=](T g, T x) { return g * gelu_tanh(x); });
-}
-
-/// Those that are seldom used or long. They have a kernel of their own, so that the usual one stays small.
-template <class T, class Offer>
-OPTALLY_HOST_DEVICE bool rare_functions(Offer& f, const Parameters<T> p) {
-  return f("Pow", [](T x, T y) { return std::pow(x, y); }) ||
-         f("Mod fmod", [](T x, T y) { return std::fmod(x, y); }) ||
-         f("Celu", [=](T x, T) { return x < 0 ? p.alpha * std::expm1(x / p.alpha) : x; }) ||
-         f("Softsign", [](T x, T) { return x / (1 + std::abs(x)); }) ||
-         f("Shrink", [=](T x, T) { return x < -p.alpha ? x + p.beta : x > p.alpha ? x - p.beta : 0; }) ||
-         f("Sin", [](T x, T) { return std::sin(x); }) ||
-         f("Cos", [](T x, T) { return std::cos(x); }) ||
-         f("Tan", [](T x, T) { return std::tan(x); }) ||
-         f("Asin", [](T x, T) { return std::asin(x); }) ||
-         f("Acos", [](T x, T) { return std::acos(x); }) ||
-         f("Atan", [](T x, T) { return std::atan(x); }) ||
-         f("Sinh", [](T x, T) { return std::sinh(x); }) ||
-         f("Cosh", [](T x, T) { return std::cosh(x); }) ||
-         f("Asinh", [](T x, T) { return std::asinh(x); }) ||
-         f("Acosh", [](T x, T) { return std::acosh(x); }) ||
-         f("Atanh", [](T x, T) { return std::atanh(x); });
-}
-
+#define OPTALLY_ELEMENTWISE_FUNCTIONS(X) \
+  X(Add,             2, all,      dense, math::add(x, y)) \
+  X(Mul,             2, all,      dense, math::mul(x, y)) \
+  X(Sub,             2, all,      dense, math::sub(x, y)) \
+  X(Div,             2, all,      dense, formula::divide(x, y, p)) \
+  X(Relu,            1, all,      dense, x < 0 ? 0 : x) \
+  X(Clip,            1, all,      dense, p.clip(x, p.alpha, p.beta)) \
+  X(PRelu,           2, all,      dense, p.less(x, 0) ? math::mul(x, y) : x) \
+  X(Abs,             1, all,      dense, p.less(0, x) ? x : math::sub(T{0}, x)) \
+  X(Neg,             1, all,      dense, math::mul(x, T{-1})) \
+  X(Max,             2, all,      dense, p.less(y, x) | (x != x) ? x : y) \
+  X(Min,             2, all,      dense, p.less(x, y) | (x != x) ? x : y) \
+  X(Sigmoid,         1, floats,   dense, math::sigmoid(x)) \
+  X(Swish,           1, floats,   dense, x * math::sigmoid(p.alpha * x)) \
+  X(Tanh,            1, floats,   dense, math::tanh(x)) \
+  X(Erf,             1, floats,   dense, math::erf(x)) \
+  X(Gelu,            1, floats,   dense, x * math::normal_cdf(x)) \
+  X(GeluTanh,        1, floats,   dense, x * math::sigmoid(x * (T(formula::gelu_linear) + T(formula::gelu_cubic) * x * x))) \
+  X(HardSigmoid,     1, floats,   dense, p.clip(p.alpha * x + p.beta, 0, 1)) \
+  X(HardSwish,       1, floats,   dense, x * p.clip(x * (T{1} / 6) + T(0.5), 0, 1)) \
+  X(LeakyRelu,       1, floats,   dense, x < 0 ? p.alpha * x : x) \
+  X(Exp,             1, floats,   dense, math::exp(x)) \
+  X(Sqrt,            1, floats,   dense, std::sqrt(x)) \
+  X(Reciprocal,      1, floats,   dense, 1 / x) \
+  X(PowSquare,       1, floats,   dense, x * x) \
+  X(PowCube,         1, floats,   dense, x * x * x) \
+  X(ReluGrad,        2, floats,   dense, y > 0 ? x : 0) \
+  X(ClipGrad,        2, floats,   dense, (y > p.alpha) & (y < p.beta) ? x : 0) \
+  X(LeakyReluGrad,   2, floats,   dense, y > 0 ? x : p.alpha * x) \
+  X(SigmoidGrad,     2, floats,   dense, x * y * (1 - y)) \
+  X(TanhGrad,        2, floats,   dense, x * (1 - y * y)) \
+  X(SwishGrad,       2, floats,   dense, x * formula::gate_slope(p.alpha * y, p.alpha * y)) \
+  X(HardSwishGrad,   2, floats,   dense, y <= -3 ? 0 : y < 3 ? x * (y * (T{1} / 3) + T(0.5)) : x) \
+  X(ErfGrad,         2, floats,   dense, x * T(1.1283791670955126) * math::fast_exp(-y * y)) \
+  X(GeluGrad,        2, floats,   dense, x * (math::normal_cdf(y) + y * T(0.3989422804014327) * math::fast_exp(T(-0.5) * y * y))) \
+  X(GeluTanhGrad,    2, floats,   dense, x * formula::gelu_tanh_slope(y)) \
+  X(Elu,             1, floats,   dense, x < 0 ? p.alpha * math::expm1(x) : x) \
+  X(Selu,            1, floats,   dense, p.beta * Elu::of(x, y, p)) \
+  X(Softplus,        1, floats,   dense, (x > 0 ? x : 0) + math::log1p(math::exp(-std::abs(x)))) \
+  X(Mish,            1, floats,   dense, formula::mish(x)) \
+  X(Log,             1, floats,   dense, math::log(x)) \
+  X(Sign,            1, all,      usual, p.less(0, x) ? 1 : p.less(x, 0) ? -1 : x) \
+  X(Equal,           2, all,      usual, x == y) \
+  X(Less,            2, all,      usual, p.less(x, y)) \
+  X(Greater,         2, all,      usual, p.less(y, x)) \
+  X(LessOrEqual,     2, all,      usual, p.less(x, y) | (x == y)) \
+  X(GreaterOrEqual,  2, all,      usual, p.less(y, x) | (x == y)) \
+  X(ThresholdedRelu, 1, floats,   usual, x > p.alpha ? x : 0) \
+  X(Floor,           1, floats,   usual, std::floor(x)) \
+  X(Ceil,            1, floats,   usual, std::ceil(x)) \
+  X(Round,           1, floats,   usual, std::rint(x)) \
+  X(IsNaN,           1, floats,   usual, std::isnan(x) ? T{1} : T{0}) \
+  X(IsInf,           1, floats,   usual, x == -math::infinity<T> ? p.alpha : x == math::infinity<T> ? p.beta : 0) \
+  X(And,             2, floats,   usual, (x * y)) \
+  X(Or,              2, floats,   usual, x > y ? x : y) \
+  X(Xor,             2, floats,   usual, x != y) \
+  X(Not,             1, floats,   usual, 1 - x) \
+  X(Pow,             2, all,      rare,  formula::power(x, y)) \
+  X(FMod,            2, all,      rare,  formula::remainder(x, y, p)) \
+  X(Celu,            1, floats,   rare,  x < 0 ? p.alpha * std::expm1(x / p.alpha) : x) \
+  X(Softsign,        1, floats,   rare,  x / (1 + std::abs(x))) \
+  X(Shrink,          1, floats,   rare,  x < -p.alpha ? x + p.beta : x > p.alpha ? x - p.beta : 0) \
+  X(Sin,             1, floats,   rare,  std::sin(x)) \
+  X(Cos,             1, floats,   rare,  std::cos(x)) \
+  X(Tan,             1, floats,   rare,  std::tan(x)) \
+  X(Asin,            1, floats,   rare,  std::asin(x)) \
+  X(Acos,            1, floats,   rare,  std::acos(x)) \
+  X(Atan,            1, floats,   rare,  std::atan(x)) \
+  X(Sinh,            1, floats,   rare,  std::sinh(x)) \
+  X(Cosh,            1, floats,   rare,  std::cosh(x)) \
+  X(Asinh,           1, floats,   rare,  std::asinh(x)) \
+  X(Acosh,           1, floats,   rare,  std::acosh(x)) \
+  X(Atanh,           1, floats,   rare,  std::atanh(x)) \
+  X(Mod,             2, integers, rare,  formula::modulo(x, y, p)) \
+  X(BitwiseAnd,      2, integers, rare,  (x & y)) \
+  X(BitwiseOr,       2, integers, rare,  x | y) \
+  X(BitwiseXor,      2, integers, rare,  x ^ y) \
+  X(BitwiseNot,      1, integers, rare,  ~x) \
+  X(BitShiftLeft,    2, integers, rare,  uint64_t(y) < 64 ? uint64_t(x) << y : 0) \
+  X(BitShiftRight,   2, integers, rare,  uint64_t(y) < 64 ? uint64_t(x) >> y : 0)
 // clang-format on
 
-/// Divisions that would trap give what NumPy gives.
-OPTALLY_HOST_DEVICE inline int64_t quotient(int64_t x, int64_t y, bool is_unsigned) {
-  if (y == 0) return 0;
-  if (is_unsigned) return static_cast<int64_t>(static_cast<uint64_t>(x) / static_cast<uint64_t>(y));
-  return y == -1 ? math::sub(int64_t{0}, x) : x / y;
-}
+// NOLINTBEGIN(bugprone-macro-parentheses,misc-redundant-expression)
 
-/// A negative power is truncated towards zero.
-OPTALLY_HOST_DEVICE inline int64_t power(int64_t x, int64_t y) {
-  if (y < 0 && x != 1 && x != -1) return 0;
-  int64_t result = 1;
-  for (auto bits = static_cast<uint64_t>(y); bits != 0; bits >>= 1, x = math::mul(x, x)) {
-    if ((bits & 1) != 0) result = math::mul(result, x);
-  }
-  return result;
-}
-
-template <class T, class Offer>
-OPTALLY_HOST_DEVICE bool integer_functions(Offer& f, const Parameters<T> p) {
-  const auto remainder = [=](T x, T y) {
-    return y == 0 ? 0 : math::sub(x, math::mul(quotient(x, y, p.is_unsigned), y));
+// Each function is a type, so that a kernel that is compiled for it has its name in a profile.
+#define OPTALLY_DEFINE(Name, operands, domain, level, expression)                                         \
+  struct Name {                                                                                           \
+    static constexpr bool binary = operands == 2;                                                         \
+    static constexpr Numbers numbers = Numbers::domain;                                                   \
+    static constexpr Tier tier = Tier::level;                                                             \
+    template <class T>                                                                                    \
+    OPTALLY_HOST_DEVICE static T of(T x, [[maybe_unused]] T y, [[maybe_unused]] const Parameters<T>& p) { \
+      return static_cast<T>(expression);                                                                  \
+    }                                                                                                     \
   };
-  const auto modulo = [=](T x, T y) {
-    const T r = remainder(x, y);
-    return r != 0 && p.less(r, 0) != p.less(y, 0) ? r + y : r;
-  };
-  // clang-format off
-  return f("Div", [=](T x, T y) { return quotient(x, y, p.is_unsigned); }) ||
-         f("Mod", modulo) ||
-         f("Mod fmod", remainder) ||
-         f("Pow", [](T x, T y) { return power(x, y); }) ||
-         f("BitwiseAnd", [](T x, T y) { return x & y; }) ||
-         f("BitwiseOr", [](T x, T y) { return x | y; }) ||
-         f("BitwiseXor", [](T x, T y) { return x ^ y; }) ||
-         f("BitwiseNot", [](T x, T) { return ~x; }) ||
-         f("BitShift LEFT", [](uint64_t x, uint64_t y) { return y < 64 ? x << y : 0; }) ||
-         f("BitShift RIGHT", [](uint64_t x, uint64_t y) { return y < 64 ? x >> y : 0; });
-  // clang-format on
+OPTALLY_ELEMENTWISE_FUNCTIONS(OPTALLY_DEFINE)
+#undef OPTALLY_DEFINE
+
+#define OPTALLY_ENUMERATE(Name, ...) Name,
+enum class Function { OPTALLY_ELEMENTWISE_FUNCTIONS(OPTALLY_ENUMERATE) };
+#undef OPTALLY_ENUMERATE
+
+#define OPTALLY_SPELL(Name, ...) #Name,
+inline constexpr const char* function_names[] = {OPTALLY_ELEMENTWISE_FUNCTIONS(OPTALLY_SPELL)};
+#undef OPTALLY_SPELL
+
+/// Whether a kernel of this tier that computes in T holds the function F.
+template <class F, class T, Tier KernelTier>
+inline constexpr bool holds_function =
+    F::tier <= KernelTier && F::numbers != (std::is_integral_v<T> ? Numbers::floats : Numbers::integers);
+
+/// Calls `visitor` with the function's type and returns true, if a kernel of this tier that computes in T holds it.
+OPTALLY_CALLED_ON_EITHER_SIDE
+template <class T, Tier KernelTier, class Visitor>
+OPTALLY_HOST_DEVICE OPTALLY_FORCE_INLINE bool visit_function(Function function, const Visitor& visitor) {
+  switch (function) {
+#define OPTALLY_VISIT(Name, ...)                                        \
+  case Function::Name:                                                  \
+    if constexpr (holds_function<Name, T, KernelTier>) visitor(Name()); \
+    return holds_function<Name, T, KernelTier>;
+    OPTALLY_ELEMENTWISE_FUNCTIONS(OPTALLY_VISIT)
+#undef OPTALLY_VISIT
+  }
+  return false;
 }
 
-template <bool WithRare, class T, class Offer>
-OPTALLY_HOST_DEVICE bool offer_functions(Offer& f, const Parameters<T> p) {
-  if constexpr (std::is_integral_v<T>) {
-    return number_functions(f, p) || integer_functions(f, p);
-  } else if constexpr (WithRare) {
-    return number_functions(f, p) || float_functions(f, p) || gradient_functions(f, p) || rare_functions(f, p);
-  } else {
-    return number_functions(f, p) || float_functions(f, p) || gradient_functions(f, p);
-  }
-}
+// NOLINTEND(bugprone-macro-parentheses,misc-redundant-expression)
 
 }  // namespace optally::ops::kernels

@@ -26,14 +26,27 @@ class Divisor {
   /// Replaces `index`, which is not negative, with the quotient, and returns the remainder.
   OPTALLY_HOST_DEVICE int64_t split(int64_t& index) const {
     const int64_t whole = index;
-    if (whole < fast_limit) {
-      const auto narrow = static_cast<uint32_t>(whole);
-      index = (static_cast<uint32_t>(uint64_t{narrow} * multiplier_ >> 32) + narrow) >> shift_;
-    } else {
-      index = whole / value_;
-    }
+    index = whole < fast_limit ? quotient(static_cast<uint32_t>(whole)) : whole / value_;
     return whole - index * value_;
   }
+
+  /// For an index below 2^31.
+  OPTALLY_HOST_DEVICE uint32_t split(uint32_t& index) const {
+    const uint32_t whole = index;
+    index = quotient(whole);
+    return whole - index * static_cast<uint32_t>(value_);
+  }
+
+  /// For an index below 2^31.
+  OPTALLY_HOST_DEVICE uint32_t quotient(uint32_t index) const {
+#ifdef OPTALLY_PTX
+    return (__umulhi(index, multiplier_) + index) >> shift_;
+#else
+    return (static_cast<uint32_t>(uint64_t{index} * multiplier_ >> 32) + index) >> shift_;
+#endif
+  }
+
+  bool operator==(const Divisor&) const = default;
 
  private:
   static constexpr int64_t fast_limit = int64_t{1} << 31;
@@ -46,6 +59,8 @@ class Divisor {
 template <int N>
 struct Offsets {
   int64_t of[N];
+
+  bool operator==(const Offsets&) const = default;
 };
 
 /// Axes, innermost first.
@@ -114,6 +129,8 @@ class Indexer {
     int64_t column = 0;
     return (*this)(position, column);
   }
+
+  bool operator==(const Indexer&) const = default;
 
  private:
   int64_t count_ = 1;

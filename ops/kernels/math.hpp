@@ -15,15 +15,25 @@ namespace optally::ops::kernels::math {
 template <class T>
 inline constexpr T infinity = std::numeric_limits<T>::infinity();
 
-#ifndef __CUDACC__
 namespace detail {
 
 /// The coefficients start with the highest power's.
 template <class... Rest>
-float polynomial(float x, float total, Rest... rest) {
+OPTALLY_HOST_DEVICE float polynomial(float x, float total, Rest... rest) {
   ((total = total * x + rest), ...);
   return total;
 }
+
+/// log(erfc(a)), by a fit for a from 0 to 4. Past that, erf is 1 in float32.
+OPTALLY_HOST_DEVICE inline float log_erfc(float a) {
+  return -a * polynomial(a, 4.07053126e-05F, -0.000380981438F, 0.0012516928F, 0.000205788766F, -0.0193217651F,
+                         0.102814426F, 0.636616495F, 1.12837921F);
+}
+
+}  // namespace detail
+
+#ifndef __CUDACC__
+namespace detail {
 
 /// e^x = 2^n (1 + rest), for x from -87 to 89. A NaN stays in `rest`.
 struct Exponential {
@@ -69,12 +79,9 @@ inline float tanh(float x) {
   return e / (e + 2);
 }
 
-/// The polynomial is a fit of -log(erfc(x)) / x.
 inline float erf(float x) {
   const float a = 4 < std::abs(x) ? 4 : std::abs(x);
-  const float p = detail::polynomial(a, 4.07053126e-05F, -0.000380981438F, 0.0012516928F, 0.000205788766F,
-                                     -0.0193217651F, 0.102814426F, 0.636616495F, 1.12837921F);
-  return std::copysign(detail::bounded_expm1(-a * p), x);
+  return std::copysign(detail::bounded_expm1(detail::log_erfc(a)), x);
 }
 
 inline float log(float x) {
@@ -106,26 +113,79 @@ template <class T> OPTALLY_HOST_DEVICE T log(T x) { return std::log(x); }
 template <class T> OPTALLY_HOST_DEVICE T log1p(T x) { return std::log1p(x); }
 // clang-format on
 
+/// On a GPU it is one instruction, for which a subnormal float is 0.
 template <class T>
 OPTALLY_HOST_DEVICE T inverse_root(T x) {
-#ifdef __CUDA_ARCH__
-  return rsqrt(x);  // One instruction, where a root and a division each branch.
-#else
-  return 1 / std::sqrt(x);
+#ifdef OPTALLY_PTX
+  if constexpr (std::is_same_v<T, float>) {
+    asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+  }
 #endif
+  return 1 / std::sqrt(x);
+}
+
+/// For results that are added to 1 or to a larger sum. On a GPU its error grows by a unit in the last place with each
+/// unit of |x|, as __expf's does, and subnormal results are 0.
+template <class T>
+OPTALLY_HOST_DEVICE T fast_exp(T x) {
+#ifdef OPTALLY_PTX
+  if constexpr (std::is_same_v<T, float>) {
+    float result;
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x * 1.44269504F));
+    return result;
+  }
+#endif
+  return math::exp(x);
+}
+
+/// On a GPU it is within two units in the last place, without a division's branch.
+template <class T>
+OPTALLY_HOST_DEVICE T fast_reciprocal(T x) {
+#ifdef __CUDA_ARCH__
+  if constexpr (std::is_same_v<T, float>) return __fdividef(1, x);
+#endif
+  return 1 / x;
 }
 
 template <class T>
 OPTALLY_HOST_DEVICE T sigmoid(T x) {
+  return fast_reciprocal(1 + fast_exp(-x));
+}
+
+/// The standard normal distribution function, to within 10^-7. Its callers multiply by x, which brings back a NaN.
+template <class T>
+OPTALLY_HOST_DEVICE T normal_cdf(T x) {
+  const T scaled = x * T(0.7071067811865476);
 #ifdef __CUDA_ARCH__
-  if constexpr (std::is_same_v<T, float>) return __fdividef(1, 1 + math::exp(-x));
+  if constexpr (std::is_same_v<T, float>) {
+    // erff spends half of its instructions on relative accuracy near 0, which adding 1 would throw away.
+    const float erfc = fast_exp(detail::log_erfc(fminf(fabsf(scaled), 4)));
+    return 0.5F + copysignf(0.5F - 0.5F * erfc, x);
+  }
 #endif
-  return 1 / (1 + math::exp(-x));
+  return T(0.5) * (1 + math::erf(scaled));
+}
+
+/// A NaN in y is passed over. x must be a number.
+template <class T>
+OPTALLY_HOST_DEVICE T max_number(T x, T y) {
+#ifdef __CUDA_ARCH__
+  return fmax(x, y);  // One instruction. A CPU's fmax is a call.
+#else
+  return y > x ? y : x;
+#endif
 }
 
 /// A NaN on either side is the result, as in NumPy.
 template <class T>
 OPTALLY_HOST_DEVICE T max(T x, T y) {
+#if defined(OPTALLY_PTX) && __CUDA_ARCH__ >= 800
+  if constexpr (std::is_same_v<T, float>) {
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(x) : "f"(y));
+    return x;
+  }
+#endif
   return (x > y) | (x != x) ? x : y;  // NOLINT(misc-redundant-expression)
 }
 

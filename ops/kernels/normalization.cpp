@@ -1,19 +1,66 @@
 #include <cmath>
 
+#include "ops/epilogue.hpp"
 #include "ops/kernels/elementwise.hpp"
+#include "ops/kernels/launch.hpp"
+#include "ops/kernels/program.hpp"
 #include "ops/kernels/statistic.hpp"
 
 namespace optally::ops::kernels {
 namespace {
 
-/// The inputs are x, scale, bias, mean and variance.
-void normalise(Chain& chain, const Operation& operation, const View (&views)[4]) {
-  const auto operand = [&](size_t input) { return Chain::Operand{views[input - 1], input}; };
-  chain.links = {{"Sub", {}, operand(3)},
-                 {"DivideByRoot", {{"alpha", operation.tensor("epsilon")}}, operand(4)},
-                 {"Mul", {}, operand(1)},
-                 {"Add", {}, operand(2)}};
-}
+/// y = (x - mean) / sqrt(variance + epsilon) * scale + bias
+template <class Path>
+struct Normalization {
+  static constexpr bool wide = true;
+  static constexpr int vector_width = Path::vector_width;
+
+  float epsilon;
+  typename Path::Data x;
+  typename Path::Data y;
+  typename Path::Weights scales, biases, means, variances;
+
+  void bind(const Buffers& buffers) { bind_all(buffers, {&x, &scales, &biases, &means, &variances}, {&y}); }
+
+  template <int Width>
+  OPTALLY_HOST_DEVICE void normalize(Run<Width> run, Pack<float, Width>& v) const {
+    const auto apply = [&](const auto& scale, const auto& bias, const auto& mean, const auto& variance) {
+      x.read(run, v);
+      run.each([&, added = epsilon](int i) {
+        v[i] = (v[i] - mean[i]) * (math::inverse_root(variance[i] + added) * scale[i]) + bias[i];
+      });
+    };
+    read_together(run, apply, scales, biases, means, variances);
+  }
+};
+
+template <class Path>
+struct BatchNormalization : Normalization<Path> {
+  Program<Path> epilogue;
+
+  void bind(const Buffers& buffers) {
+    Normalization<Path>::bind(buffers);
+    epilogue.bind(buffers);
+  }
+
+  template <int Width>
+  OPTALLY_HOST_DEVICE OPTALLY_FORCE_INLINE void operator()(int64_t, Run<Width> run) const {
+    Pack<float, Width> v;
+    this->normalize(run, v);
+    epilogue(run, v);
+    this->y.write(run, v);
+  }
+};
+
+/// InstanceNormalization too.
+struct GroupNormalization : Normalization<AnyLayout> {
+  template <int Width>
+  OPTALLY_HOST_DEVICE void operator()(int64_t, Run<Width> run) const {
+    Pack<float, Width> v;
+    normalize(run, v);
+    y.write(run, v);
+  }
+};
 
 Shape channel_strides(const Tensor& x) {
   Shape strides(x.rank());
@@ -23,12 +70,22 @@ Shape channel_strides(const Tensor& x) {
 
 Kernel batch_normalization(Device device, const Operation& operation) {
   Chain chain = Chain::from(operation);
-  const auto channels = [&](size_t input) {
-    return chain.space.view(operation.inputs[input].dtype, channel_strides(operation.inputs[0]));
-  };
-  normalise(chain, operation, {channels(1), channels(2), channels(3), channels(4)});
   chain.add_epilogue(operation);
-  return prepare_chain(device, chain);
+  const bool fused = chain.links.size() <= max_links && holds_functions<float, Tier::usual>(chain.links);
+  if (!fused) chain.links.clear();
+
+  const View& x = chain.first.view;
+  const View channel = chain.space.view(DType::float32, channel_strides(operation.inputs[0]));
+  const bool dense = are_dense(x.dtype, {x, chain.result}) && broadcast_alike(DType::float32, {channel}) &&
+                     suit_dense_path(chain.links, x.dtype);
+  const Kernel kernel = on_fastest_path(dense, x.dtype, [&]<class Path>(Path) {
+    return over_runs(
+        device, 1, chain.space.count(),
+        BatchNormalization<Path>{{operation.real("epsilon"), x, chain.result, channel, channel, channel, channel},
+                                 Program<Path>(chain.links)});
+  });
+  return with_epilogue(kernel, operation, fused ? operation.epilogue.size() : 0,
+                       [&](const Operation& rest) { return elementwise(device, rest); });
 }
 
 /// Finds each group's mean and then its variance, in the workspace. InstanceNormalization has a group for each channel.
@@ -54,13 +111,14 @@ Kernel group_normalization(Device device, const Operation& operation) {
   const Kernel variance = mean_of(Statistic::Term::squared_distance);
 
   const Space space{shape, memory_order(grouped(y))};
-  Chain chain{space, space.view(y.dtype, grouped(y)), {space.view(x.dtype, grouped(x)), 0}};
   const auto weights = [&](const Tensor& tensor) {
     return space.view(tensor.dtype, tensor.elements() == groups ? Shape{0, 1, 0, 0} : Shape{0, members, 1, 0});
   };
   const View statistics = space.view(DType::float32, per_group);
-  normalise(chain, operation, {weights(operation.inputs[1]), weights(operation.inputs[2]), statistics, statistics});
-  const Kernel apply = prepare_chain(device, chain);
+  const Kernel apply = over_runs(
+      device, 1, space.count(),
+      GroupNormalization{{operation.real("epsilon"), space.view(x.dtype, grouped(x)), space.view(y.dtype, grouped(y)),
+                          weights(operation.inputs[1]), weights(operation.inputs[2]), statistics, statistics}});
 
   const int64_t bytes = aligned(reduction.outputs * sizeof(float));
   return {[=](const Buffers& buffers) {

@@ -8,7 +8,7 @@ namespace {
 
 /// An element's bytes, repeated to fill any unit.
 struct Fill {
-  Elements::Vector pattern{};
+  Words<vector_bytes> pattern{};
 
   Fill() = default;
   Fill(const Tensor& tensor, int64_t element) {

@@ -1,19 +1,18 @@
 #include "ops/kernels/pooling.hpp"
 
-#include "ops/kernels/device.hpp"
-#include "ops/kernels/math.hpp"
+#include "ops/kernels/pool_formulas.hpp"
+#include "ops/kernels/pooling_2d.hpp"
 
 namespace optally::ops::kernels {
 namespace {
 
 /// Where both tensors have their channels last, a run goes along one pixel's channels. Else it has a patch for each
 /// position.
-template <class T, bool ByPixel>
+template <class Operator, class T, bool ByPixel>
 struct Pool {
   static constexpr bool wide = ByPixel;
 
   PoolIndexer index;
-  bool average;
   bool count_padding;
   View x;  ///< Positions are offsets.
   View y;
@@ -31,20 +30,18 @@ struct Pool {
   OPTALLY_HOST_DEVICE void pool(const Patch& patch, Run<Width> channels) const {
     Pack<T, Width> total;
     Pack<T, Width> tap;
-    const T start = average ? 0 : -math::infinity<T>;
-    channels.each([&](int i) { total[i] = start; });
+    fill(channels, total, Operator::start);
     index.each_tap(patch, [&](int64_t offset, int64_t) {
       if constexpr (ByPixel) {
         x.read(channels + offset, tap);
       } else {
         tap[0] = x.get<T>(offset);
       }
-      if (average) return channels.each([&](int i) { total[i] += tap[i]; });
-      channels.each([&](int i) { total[i] = tap[i] > total[i] ? tap[i] : total[i]; });
+      Operator::add(channels, total, tap);
     });
-    if (average) {
+    if constexpr (Operator::averages) {
       const int64_t taps = count_padding ? patch.padded_taps : patch.taps[0] * patch.taps[1] * patch.taps[2];
-      const T share = taps > 0 ? 1 / static_cast<T>(taps) : 0;
+      const T share = share_of_tap<T>(taps);
       channels.each([&](int i) { total[i] *= share; });
     }
     y.write(channels + patch.y_offset, total);
@@ -76,16 +73,14 @@ struct MaxPoolIndices {
   }
 };
 
-template <class T, bool ByPixel>
+template <class Operator, class T, bool ByPixel>
 Kernel pool_of(Device device, const Operation& operation) {
   const Tensor& x = operation.inputs[0];
   const Tensor& y = operation.outputs[0];
-  const bool average = operation.type == "AveragePool";
-  Pool<T, ByPixel> values{{operation, y, ByPixel},
-                          average,
-                          average && operation.integer("count_include_pad") != 0,
-                          flat_view(x),
-                          flat_view(y)};
+  Pool<Operator, T, ByPixel> values{{operation, y, ByPixel},
+                                    Operator::averages && operation.integer("count_include_pad") != 0,
+                                    flat_view(x),
+                                    flat_view(y)};
   MaxPoolIndices<T> indices{{operation, operation.outputs.back()}, {x.dtype}};
   return {[=, channels = y.shape[1]](const Buffers& buffers) mutable {
     values.x.bind(buffers.inputs[0]);
@@ -100,15 +95,18 @@ Kernel pool_of(Device device, const Operation& operation) {
 }
 
 /// ONNX allows MaxPool only 8-bit integers, which floats hold exactly.
+template <class Operator>
 Kernel pool(Device device, const Operation& operation) {
+  if (const auto dense = dense_pool(device, operation)) return *dense;
   const Tensor& x = operation.inputs[0];
-  if (x.dtype == DType::float64) return pool_of<double, false>(device, operation);
+  if (x.dtype == DType::float64) return pool_of<Operator, double, false>(device, operation);
   const bool by_pixel = x.strides()[1] == 1 && operation.outputs[0].strides()[1] == 1;
-  return by_pixel ? pool_of<float, true>(device, operation) : pool_of<float, false>(device, operation);
+  return by_pixel ? pool_of<Operator, float, true>(device, operation)
+                  : pool_of<Operator, float, false>(device, operation);
 }
 
 }  // namespace
 
-void add_pooling(Table& table) { table.insert({{"AveragePool", pool}, {"MaxPool", pool}}); }
+void add_pooling(Table& table) { table.insert({{"AveragePool", pool<AveragePool>}, {"MaxPool", pool<MaxPool>}}); }
 
 }  // namespace optally::ops::kernels

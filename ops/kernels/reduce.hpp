@@ -8,12 +8,21 @@
 //     Number, wide                the type that it computes in, and whether that is worth vectorising
 //     totals                      how many it accumulates for each output
 //     identity(), combine(a, b)   the same for all totals
-//     terms(run, packs)           fills `totals` packs, for positions of Reduction::space
+//     centre(output)              a number that the output's terms depend on, such as their mean
+//     terms(run, centres, packs)  fills `totals` packs for positions of Reduction::space, whose centres are centres[i]
 //     finish(output, totals)      for a position of Reduction::kept; it is called once
 //
 // Long reductions go in two stages through the workspace. That fills a GPU, keeps sums accurate, and gives the same
 // result in every run.
 namespace optally::ops::kernels {
+
+/// The centres of a run whose terms are all one output's.
+template <class Number>
+struct OneCentre {
+  Number value;
+
+  OPTALLY_HOST_DEVICE Number operator[](int) const { return value; }
+};
 
 /// The first stage.
 template <class Kernel>
@@ -21,10 +30,12 @@ struct Reducer {
   using Number = typename Kernel::Number;
   using Totals = Number[Kernel::totals];
   static constexpr bool wide = Kernel::wide;
+  static constexpr int vector_width = vector_width_of<Kernel>;
 
   Kernel kernel;
   Split split;
   Number* partials;  ///< [outputs, totals, parts]
+  Divisor by_parts;
 
   OPTALLY_HOST_DEVICE void deliver(int64_t output, int64_t part, const Totals& totals) const {
     if (split.parts == 1) return kernel.finish(output, totals);
@@ -44,17 +55,18 @@ struct Reducer {
         totals[n] = combine(totals[n], run.fold(kernel.identity(), combine, [&](int i) { return packs[n][i]; }));
       }
     });
-    for (Number& total : totals) total = team.combine(total, combine);
+    team.combine_all(totals, combine);
   }
 
   /// Where each output's terms are consecutive.
   template <class Team>
   OPTALLY_HOST_DEVICE void operator()(int64_t row, const Team& team) const {
-    const int64_t output = split.parts == 1 ? row : row / split.parts;
-    const int64_t part = row - output * split.parts;
+    int64_t output = row;
+    const int64_t part = by_parts.split(output);
+    const OneCentre<Number> centre{kernel.centre(output)};
     Totals totals;
     gather(team, output * split.length + part * split.chunk, split.terms_in(part), totals,
-           [&](Run<Team::width> run, auto& packs) { kernel.terms(run, packs); });
+           [&](Run<Team::width> run, auto& packs) { kernel.terms(run, centre, packs); });
     if (team.leads()) deliver(output, part, totals);
   }
 };
@@ -93,7 +105,8 @@ class Reduce {
   }
 
   void operator()(const Kernel& kernel, void* workspace) const {
-    const Reducer<Kernel> reducer{kernel, split_, static_cast<typename Kernel::Number*>(workspace)};
+    const Reducer<Kernel> reducer{kernel, split_, static_cast<typename Kernel::Number*>(workspace),
+                                  Divisor(split_.parts)};
     if (columns_) {
       device_.reduce_columns(reducer);
     } else {

@@ -9,19 +9,21 @@ using Term = Statistic::Term;
 using Combine = Statistic::Combine;
 using Ending = Statistic::Ending;
 
-/// Sums have an instantiation of their own, in which nothing is chosen for each element.
-template <class T, bool OnlySums>
-struct Total {
+/// Any of the Reduce operators, the global pools, ArgMax and ArgMin. Sums have instantiations of their own, in which
+/// nothing is chosen for each element.
+template <class T, bool OnlySums, class Path>
+struct ReduceAxes {
   using Number = T;
   static constexpr bool wide = std::is_same_v<T, float>;
+  static constexpr int vector_width = Path::vector_width;
   static constexpr int totals = 1;
 
   Statistic statistic;
   T start;
   T flip;  ///< For integers, XOR-ed in to make signed comparisons order uint64.
   int64_t length;
-  View x;
-  View centres;
+  typename Path::Operand x;
+  Elements centres;
   View y;
   Indexer<1> places;  ///< Along the reduced axis.
 
@@ -41,17 +43,18 @@ struct Total {
     }
   }
 
-  template <int Width>
-  OPTALLY_HOST_DEVICE void terms(Run<Width> run, Pack<T, Width> (&packs)[1]) const {
+  OPTALLY_HOST_DEVICE T centre(int64_t output) const {
+    return statistic.term < Term::squared_distance ? 0 : centres.get<T>(output);
+  }
+
+  template <int Width, class Centres>
+  OPTALLY_HOST_DEVICE void terms(Run<Width> run, const Centres& c, Pack<T, Width> (&packs)[1]) const {
     Pack<T, Width>& v = packs[0];
     x.read(run, v);
     const Term term = statistic.term;
+    if (term == Term::x) return;
     if (term == Term::abs) run.each([&](int i) { v[i] = v[i] < 0 && flip == 0 ? math::sub(T{0}, v[i]) : v[i]; });
     if (term == Term::square) run.each([&](int i) { v[i] = math::mul(v[i], v[i]); });
-    if (term < Term::squared_distance) return;
-
-    Pack<T, Width> c;
-    centres.read(run, c);
     if constexpr (!std::is_integral_v<T>) {
       if (term == Term::squared_distance) run.each([&](int i) { v[i] = (v[i] - c[i]) * (v[i] - c[i]); });
       if (term == Term::exp_of_distance) run.each([&](int i) { v[i] = v[i] == c[i] ? 1 : math::exp(v[i] - c[i]); });
@@ -98,20 +101,20 @@ T identity_of(const Statistic& statistic, DType dtype, int64_t length) {
 
 DType storage_of(DType dtype) { return is_real(dtype) ? DType::float32 : dtype; }
 
-template <class T, bool OnlySums>
+template <class T, bool OnlySums, class Path = AnyLayout>
 Kernel total(Device device, const Statistic& statistic, const Reduction& reduction, const View& x, const View& y,
              DType dtype) {
   Shape along(reduction.space.shape.size());
   for (size_t axis = 0; axis < along.size(); ++axis)
     along[axis] = reduction.space.shape[axis] != reduction.kept.shape[axis];
-  Total<T, OnlySums> kernel{.statistic = statistic,
-                            .start = identity_of<T>(statistic, x.dtype, reduction.length),
-                            .flip = static_cast<T>(dtype == DType::uint64 ? INT64_MIN : 0),
-                            .length = reduction.length,
-                            .x = x,
-                            .centres = reduction.space.view(storage_of(dtype), centre_strides(reduction)),
-                            .y = y,
-                            .places = reduction.space.view(dtype, along).index};
+  ReduceAxes<T, OnlySums, Path> kernel{.statistic = statistic,
+                                       .start = identity_of<T>(statistic, x.dtype, reduction.length),
+                                       .flip = static_cast<T>(dtype == DType::uint64 ? INT64_MIN : 0),
+                                       .length = reduction.length,
+                                       .x = x,
+                                       .centres = {storage_of(dtype)},
+                                       .y = y,
+                                       .places = reduction.space.view(dtype, along).index};
   const Reduce<decltype(kernel)> reduce(device, reduction);
   return {[=](const Buffers& buffers) mutable {
             kernel.x.bind(buffers.inputs.front());
@@ -170,8 +173,11 @@ Kernel place_of(Device device, const Operation& operation) {
 
 Kernel prepare_statistic(Device device, const Statistic& statistic, const Reduction& reduction, const View& x,
                          const View& y, DType dtype) {
-  if (is_real(dtype) && statistic.combine == Combine::sum)
-    return total<float, true>(device, statistic, reduction, x, y, dtype);
+  if (is_real(dtype) && statistic.combine == Combine::sum) {
+    return on_fastest_path(reduction.suits_dense_path({x}), x.dtype, [&]<class Path>(Path) {
+      return total<float, true, Path>(device, statistic, reduction, x, y, dtype);
+    });
+  }
   return with_number_type(dtype,
                           [&]<class T>(T) { return total<T, false>(device, statistic, reduction, x, y, dtype); });
 }

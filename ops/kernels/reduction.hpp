@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "ops/kernels/view.hpp"
+#include "ops/kernels/dense.hpp"
 
 namespace optally::ops::kernels {
 
@@ -35,6 +35,12 @@ struct Reduction {
 
   Reduction(const Tensor& tensor, const std::vector<bool>& reduced)
       : Reduction(tensor.shape, tensor.strides(), reduced) {}
+
+  /// Whether the terms can be read on the dense path, where a run must not cross from one row into the next.
+  bool suits_dense_path(std::initializer_list<View> terms) const {
+    const DType dtype = terms.begin()->dtype;
+    return broadcast_alike(dtype, terms) && (columns ? outputs : length) % vector_width(dtype) == 0;
+  }
 };
 
 /// Each output's terms are shared among `parts`, of `chunk` terms each but the last.

@@ -1,45 +1,49 @@
-#include "ops/kernels/device.hpp"
+#include "ops/kernels/launch.hpp"
 #include "ops/kernels/math.hpp"
+#include "ops/kernels/row.hpp"
 
 // Kernels that go along rows. A normalisation makes several passes, but reads a row that fits its team only once.
 namespace optally::ops::kernels {
 namespace {
 
-struct Softmax {
+template <class Path, bool Logarithm>
+struct SoftmaxOfRows {
   static constexpr bool wide = true;
+  static constexpr int vector_width = Path::vector_width;
+  static constexpr int row_share = forward_row_share;
 
   int64_t length;
-  bool logarithm;
-  View x;
-  View y;
+  typename Path::Data x;
+  typename Path::Data y;
+
+  void bind(const Buffers& buffers) { bind_all(buffers, {&x}, {&y}); }
 
   template <class Team>
   OPTALLY_HOST_DEVICE void operator()(int64_t row, const Team& team) const {
-    Pack<float, Team::width> v;
-    const bool held = team.holds(length);
-    const auto larger = [](float a, float b) { return a > b ? a : b; };  // A NaN reaches the sum anyway.
+    Row values(team, x, row, length);
+    const auto larger = [](float a, float b) { return math::max_number(a, b); };  // A NaN reaches the sum anyway.
     float most = -math::infinity<float>;
     team.each(row * length, length, [&](auto run) {
-      x.read(run, v);
-      most = larger(most, run.fold(-math::infinity<float>, larger, [&](int i) { return v[i]; }));
+      const auto& v = values[run];
+      most = run.fold(most, larger, [&](int i) { return v[i]; });
     });
     most = team.combine(most, larger);
 
     float sum = 0;
     team.each(row * length, length, [&](auto run) {
-      if (!held) x.read(run, v);
-      run.each([&](int i) { v[i] = math::exp(v[i] - most); });
-      sum += run.fold(0.F, math::Plus(), [&](int i) { return v[i]; });
+      auto& v = values[run];
+      if constexpr (!Logarithm) run.each([&](int i) { v[i] = math::fast_exp(v[i] - most); });
+      sum += run.fold(0.F, math::Plus(), [&](int i) { return Logarithm ? math::fast_exp(v[i] - most) : v[i]; });
     });
     sum = team.combine(sum, math::Plus());
 
-    const float factor = logarithm ? math::log(sum) : 1 / sum;
+    const float factor = Logarithm ? math::log(sum) : math::fast_reciprocal(sum);
     team.each(row * length, length, [&](auto run) {
-      if (!held || logarithm) x.read(run, v);
-      if (logarithm) {
+      auto& v = values[run];
+      if constexpr (Logarithm) {
         run.each([&](int i) { v[i] = v[i] - most - factor; });
       } else {
-        if (!held) run.each([&](int i) { v[i] = math::exp(v[i] - most); });
+        if (!values.held()) run.each([&](int i) { v[i] = math::fast_exp(v[i] - most); });
         run.each([&](int i) { v[i] *= factor; });
       }
       y.write(run, v);
@@ -47,62 +51,76 @@ struct Softmax {
   }
 };
 
+template <class Path>
+struct Softmax : SoftmaxOfRows<Path, false> {};
+template <class Path>
+struct LogSoftmax : SoftmaxOfRows<Path, true> {};
+
+template <template <class> class Operator>
 Kernel softmax(Device device, const Operation& operation) {
-  const Tensor& x = operation.inputs[0];
+  const Tensor& input = operation.inputs[0];
   const auto axis = static_cast<size_t>(operation.axis());
-  Space space = Space::of(x);
+  Space space = Space::of(input);
   std::erase(space.order, axis);
   space.order.insert(space.order.begin(), axis);
-  Softmax kernel{x.shape[axis], operation.type == "LogSoftmax", space.view(x), space.view(operation.outputs[0])};
-  return {[=, rows = x.elements() / kernel.length](const Buffers& buffers) mutable {
-    kernel.x.bind(buffers.inputs[0]);
-    kernel.y.bind(buffers.outputs[0]);
-    device.for_teams(rows, kernel.length, kernel, kernel.x.index.step(0) != 1);
-  }};
+  const int64_t length = input.shape[axis];
+  const View x = space.view(input);
+  const View y = space.view(operation.outputs[0]);
+  const bool dense = are_dense(x.dtype, {x, y}) && row_fits_registers(length, forward_row_share);
+  return on_fastest_path_for_rows(dense, x.dtype, length, [&]<class Path>(Path) {
+    return over_teams(device, space.count() / length, length, Operator<Path>{{length, x, y}}, x.index.step(0) != 1);
+  });
 }
 
-struct LayerNormalization {
+/// Without `Centred`, the mean counts as 0.
+template <class Path, bool Centred>
+struct NormalizeRows {
   static constexpr bool wide = true;
+  static constexpr int vector_width = Path::vector_width;
+  static constexpr int row_share = forward_row_share;
 
   int64_t length;
+  float inverse_length;
   float epsilon;
-  bool centred;  ///< RMSNormalization is not.
-  View x;
-  View y;
-  View scale;
-  View bias;  ///< This and the statistics may have no data.
+  typename Path::Data x;
+  typename Path::Data y;
+  typename Path::Weights scales;
+  typename Path::Weights biases;  ///< This and the statistics may have no data.
   Elements means;
   Elements inverse_deviations;
 
+  void bind(const Buffers& buffers) { bind_all(buffers, {&x, &scales, &biases}, {&y, &means, &inverse_deviations}); }
+
   template <class Team>
   OPTALLY_HOST_DEVICE void operator()(int64_t row, const Team& team) const {
-    Pack<float, Team::width> v;
-    const bool held = team.holds(length);
-    const float share = 1 / static_cast<float>(length);
+    Row values(team, x, row, length);
     float mean = 0;
-    if (held || centred) {
+    if constexpr (Centred) {
       team.each(row * length, length, [&](auto run) {
-        x.read(run, v);
+        const auto& v = values[run];
         mean += run.fold(0.F, math::Plus(), [&](int i) { return v[i]; });
       });
+      mean = team.combine(mean, math::Plus()) * inverse_length;
     }
-    mean = centred ? team.combine(mean, math::Plus()) * share : 0;
 
     float squares = 0;
     team.each(row * length, length, [&](auto run) {
-      if (!held) x.read(run, v);
+      const auto& v = values[run];
       squares += run.fold(0.F, math::Plus(), [&](int i) { return (v[i] - mean) * (v[i] - mean); });
     });
-    const float factor = math::inverse_root(team.combine(squares, math::Plus()) * share + epsilon);
+    const float factor = math::inverse_root(team.combine(squares, math::Plus()) * inverse_length + epsilon);
 
     team.each(row * length, length, [&](auto run) {
-      if (!held) x.read(run, v);
-      Pack<float, Team::width> weights;
-      scale.read(run, weights);
-      run.each([&](int i) { v[i] = (v[i] - mean) * factor * weights[i]; });
-      if (bias.data != nullptr) {
-        bias.read(run, weights);
-        run.each([&](int i) { v[i] += weights[i]; });
+      auto& v = values[run];
+      run.each([&](int i) { v[i] = (v[i] - mean) * factor; });
+      const auto scale = [&](const auto& weight) { run.each([&](int i) { v[i] *= weight[i]; }); };
+      const auto scale_and_shift = [&](const auto& weight, const auto& bias) {
+        run.each([&](int i) { v[i] = v[i] * weight[i] + bias[i]; });
+      };
+      if (Centred && biases.data != nullptr) {
+        read_together(run, scale_and_shift, scales, biases);
+      } else {
+        read_together(run, scale, scales);
       }
       y.write(run, v);
     });
@@ -111,34 +129,33 @@ struct LayerNormalization {
   }
 };
 
-Kernel layer_normalization(Device device, const Operation& operation) {
-  const Tensor& x = operation.inputs[0];
-  const Space space = Space::of(x);
-  const DType statistics = operation.outputs.back().dtype;
-  LayerNormalization kernel{.length = product(std::span(x.shape).subspan(operation.axis())),
-                            .epsilon = operation.real("epsilon"),
-                            .centred = operation.type == "LayerNormalization",
-                            .x = space.view(x),
-                            .y = space.view(operation.outputs[0]),
-                            .scale = space.view(operation.inputs[1]),
-                            .bias = space.view(operation.inputs.back()),
-                            .means = {statistics},
-                            .inverse_deviations = {statistics}};
-  return {
-      [=, rows = x.elements() / kernel.length, biased = operation.inputs.size() > 2](const Buffers& buffers) mutable {
-        kernel.x.bind(buffers.inputs[0]);
-        kernel.y.bind(buffers.outputs[0]);
-        kernel.scale.bind(buffers.inputs[1]);
-        if (biased) kernel.bias.bind(buffers.inputs[2]);
-        if (buffers.outputs.size() > 1) kernel.means.bind(buffers.outputs[1]);
-        if (buffers.outputs.size() > 2) kernel.inverse_deviations.bind(buffers.outputs[2]);
-        device.for_teams(rows, kernel.length, kernel);
-      }};
+template <class Path>
+struct LayerNormalization : NormalizeRows<Path, true> {};
+template <class Path>
+struct RMSNormalization : NormalizeRows<Path, false> {};
+
+template <template <class> class Operator>
+Kernel normalize_rows(Device device, const Operation& operation) {
+  const Tensor& input = operation.inputs[0];
+  const Space space = Space::of(input);
+  const int64_t length = product(std::span(input.shape).subspan(operation.axis()));
+  const View x = space.view(input);
+  const View y = space.view(operation.outputs[0]);
+  const View scales = space.view(operation.inputs[1]);
+  const View biases = space.view(operation.inputs.back());
+  const Elements statistics{operation.outputs.back().dtype};
+  const bool dense = are_dense(x.dtype, {x, y}) && broadcast_alike(DType::float32, {scales, biases}) &&
+                     length % vector_width(x.dtype) == 0 && row_fits_registers(length, forward_row_share);
+  return on_fastest_path(dense, x.dtype, [&]<class Path>(Path) {
+    return over_teams(device, space.count() / length, length,
+                      Operator<Path>{{length, 1 / static_cast<float>(length), operation.real("epsilon"), x, y, scales,
+                                      biases, statistics, statistics}});
+  });
 }
 
 /// One thread adds up each line.
 template <class T>
-struct CumulativeSum {
+struct CumSum {
   static constexpr bool wide = false;
 
   Divisor inner;
@@ -168,7 +185,7 @@ Kernel cumulative_sum(Device device, const Operation& operation) {
   const Shape shape = shape_around_axis(operation);
   const DType dtype = operation.inputs[0].dtype;
   const auto in = [&]<class T>(T) {
-    CumulativeSum<T> kernel{
+    CumSum<T> kernel{
         Divisor(shape[2]), shape[1], operation.integer("exclusive") != 0, operation.integer("reverse") != 0,
         {dtype},           {dtype}};
     return Kernel{[device, kernel, lines = shape[0] * shape[2]](const Buffers& buffers) mutable {
@@ -184,10 +201,10 @@ Kernel cumulative_sum(Device device, const Operation& operation) {
 
 void add_rows(Table& table) {
   table.insert({{"CumSum", cumulative_sum},
-                {"LayerNormalization", layer_normalization},
-                {"LogSoftmax", softmax},
-                {"RMSNormalization", layer_normalization},
-                {"Softmax", softmax}});
+                {"LayerNormalization", normalize_rows<LayerNormalization>},
+                {"LogSoftmax", softmax<LogSoftmax>},
+                {"RMSNormalization", normalize_rows<RMSNormalization>},
+                {"Softmax", softmax<Softmax>}});
 }
 
 }  // namespace optally::ops::kernels

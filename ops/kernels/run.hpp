@@ -18,6 +18,16 @@ namespace optally::ops::kernels {
 inline constexpr int thread_width = 8;  ///< 16 bytes of 16-bit floats.
 inline constexpr int tile_width = 1024;
 
+/// The most threads of a GPU that share a row.
+inline constexpr int max_team = 512;
+
+/// A kernel's `vector_width`, which is above 0 on the dense path of dense.hpp.
+template <class Kernel>
+inline constexpr int vector_width_of = 0;
+template <class Kernel>
+  requires requires { Kernel::vector_width; }
+inline constexpr int vector_width_of<Kernel> = Kernel::vector_width;
+
 /// A CPU goes through a tile in blocks of this many, so that its vector loops have no remainder.
 inline constexpr int block_width = 32;
 
@@ -36,9 +46,10 @@ struct Run {
   int64_t start;
   int size;
   int stride = 1;  ///< Above 1 only in a GPU's team, and never on a CPU.
+  int slot = 0;    ///< Which of its packs a team's member keeps the run in.
 
   OPTALLY_HOST_DEVICE int64_t operator[](int i) const { return start + int64_t{i} * stride; }
-  OPTALLY_HOST_DEVICE Run operator+(int64_t distance) const { return {start + distance, size, stride}; }
+  OPTALLY_HOST_DEVICE Run operator+(int64_t distance) const { return {start + distance, size, stride, slot}; }
 
   /// Calls `work(i)` for each position, and maybe for spare places after the last, so it must touch only packs.
   template <class Work>

@@ -71,7 +71,9 @@ class Analysis {
 
   void begin(const Event& event) {
     const Meaning meaning = dictionary_.range(event.name, event.domain, (event.flags & trace::flag::framework) != 0);
+    const bool leaves_other_phase = meaning.phase && !timeline_.in_scope(process_);
     if (meaning.phase || meaning.iteration) timeline_.begin(process_, meaning, event);
+    if (leaves_other_phase && timeline_.in_scope(process_)) stalls_.enter_scope(now_);
     if (wants(detail::lanes) && timeline_.in_scope(process_)) lanes_.begin_range(event, meaning.label);
     if (meaning.iteration) stalls_.cross_iteration(process_);
     open(id_of(event), meaning, event.inputs != 0 ? event.inputs : event.name, now_);

@@ -90,6 +90,12 @@ void Stalls::pass_over(const GpuRecord& record) {
   device.suspect = {};
 }
 
+void Stalls::enter_scope(Nanos now) {
+  for (Device& device : devices_) {
+    if (device.started) device.busy_until = std::max(device.busy_until, now);
+  }
+}
+
 void Stalls::wait(uint32_t thread, const trace::Call& call, trace::NameId site) {
   Thread& state = threads_[thread];
   if (state.device == none || !devices_[state.device].started) return;

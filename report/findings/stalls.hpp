@@ -33,6 +33,9 @@ class Stalls {
   /// Takes work that is not known to have waited for the host, or is out of scope.
   void pass_over(const trace::GpuRecord& record);
 
+  /// Takes the start of a phase that is reported after one that is not. Earlier idle time is none of its business.
+  void enter_scope(Nanos now);
+
   /// Takes each begin and end of an iteration.
   void cross_iteration(uint32_t process) { ++crossings_[process]; }
 

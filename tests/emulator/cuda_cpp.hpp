@@ -3,13 +3,10 @@
 // CUDA C++ for the host's compiler. It is included ahead of each source file that nvcc would compile.
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
 
-// Other people's headers come first, so that they see an ordinary compiler.
-#include <cublasLt.h>
+// CUDA's and the standard headers come first, so that they see an ordinary compiler.
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <cuda_runtime.h>
-#include <cudnn.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -49,11 +46,6 @@ T __shfl_xor_sync(unsigned mask, T value, int lane_mask) {
   bits = optally::test::emulator::shuffle_xor(mask, bits, lane_mask);
   std::memcpy(&value, &bits, sizeof value);
   return value;
-}
-
-template <class T>
-T rsqrt(T x) {
-  return 1 / std::sqrt(x);
 }
 
 /// As documented, a huge divisor gives zero.

@@ -3,6 +3,7 @@
 #include <cuda_runtime_api.h>
 
 #include <functional>
+#include <string>
 
 // An emulated GPU under the CUDA back end. Our own kernels are compiled for the host and run thread by thread. The real
 // cuDNN validates graphs and builds plans for a described GPU, the real cuBLASLt keeps descriptors, and host code
@@ -14,6 +15,7 @@ enum class Compile { never, attention, always };
 
 struct State {
   int kernels = 0;  ///< Launched so far, of ours and the libraries'. A graph's count each time that it is launched.
+  std::string last_kernel;  ///< Its mangled name.
   int graph_launches = 0;
   bool used_tensor_cores = false;  ///< By cuDNN's notes on any plan that was built.
   Compile compile = Compile::attention;

@@ -32,17 +32,16 @@ constexpr size_t memory_bytes = size_t{16} << 30;
 std::vector<std::function<void()>> queue;
 std::optional<CUgraph_st> capture;
 
-int from_environment(const char* name, int otherwise) {
-  const char* const text = std::getenv(name);
-  return text != nullptr ? std::stoi(text) : otherwise;
-}
+/// Between two events. Only tuning uses those, to repeat on scratch buffers a launch that has already run. So the
+/// kernels are counted and recorded, but running them again would only take time.
+bool timing = false;
 
 /// Durations are made up, and only grow with the work.
 uint64_t nanos_for(uint64_t threads_or_bytes) { return 2000 + threads_or_bytes / 256; }
 
 cudaError_t enqueue(CUpti_CallbackId call, const Work& work, std::function<void()> run) {
   if (state().sticky_error != cudaSuccess) return state().sticky_error;
-  (capture ? capture->nodes : queue).push_back(std::move(run));
+  if (!timing) (capture ? capture->nodes : queue).push_back(std::move(run));
   if (!capture && work.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) ++state().kernels;
   stand_in::call(call, {work});
   return cudaSuccess;
@@ -89,7 +88,13 @@ State& state() {
   return only;
 }
 
-int compute_capability() { return from_environment("OPTALLY_EMULATED_SM", 90); }
+int compute_capability() {
+  int major = 0;
+  int minor = 0;
+  cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 0);
+  cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 0);
+  return major * 10 + minor;
+}
 
 cudaError_t launch(const char* name, dim3 grid, dim3 block, cudaStream_t stream, std::function<void()> run) {
   const uint64_t blocks = uint64_t{grid.x} * grid.y * grid.z;
@@ -99,6 +104,7 @@ cudaError_t launch(const char* name, dim3 grid, dim3 block, cudaStream_t stream,
     return cudaErrorInvalidConfiguration;
   }
   if (capture && stream == nullptr) return cudaErrorStreamCaptureImplicit;
+  state().last_kernel = name;
   const auto sizes = [](dim3 size) {
     return std::array<int32_t, 3>{int32_t(size.x), int32_t(size.y), int32_t(size.z)};
   };
@@ -136,7 +142,8 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int) {
 
 /// This is where a driver refuses a build's code. OPTALLY_EMULATED_LOAD_ERROR is the number of the error to give.
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes*, const void*) {
-  return static_cast<cudaError_t>(from_environment("OPTALLY_EMULATED_LOAD_ERROR", cudaSuccess));
+  const char* const error = std::getenv("OPTALLY_EMULATED_LOAD_ERROR");
+  return error != nullptr ? static_cast<cudaError_t>(std::stoi(error)) : cudaSuccess;
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) {
@@ -219,7 +226,7 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t) {
   if (state().sticky_error != cudaSuccess) return state().sticky_error;
   ++state().graph_launches;
   state().kernels += std::ranges::count(executable->records, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, &Work::kind);
-  queue.insert(queue.end(), executable->nodes.begin(), executable->nodes.end());
+  if (!timing) queue.insert(queue.end(), executable->nodes.begin(), executable->nodes.end());
   stand_in::call(CUPTI_RUNTIME_TRACE_CBID_cudaGraphLaunch_v10000, executable->records);
   return cudaSuccess;
 }
@@ -240,12 +247,14 @@ cudaError_t cudaEventCreate(cudaEvent_t* event) {
 }
 
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  timing = false;
   delete event;
   return cudaSuccess;
 }
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t) {
   event->kernels = state().kernels;
+  timing = !timing;
   stand_in::call(CUPTI_RUNTIME_TRACE_CBID_cudaEventRecord_v3020);
   return capture ? cudaErrorStreamCaptureUnsupported : state().sticky_error;
 }

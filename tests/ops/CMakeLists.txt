@@ -4,7 +4,7 @@ optally_pytest(models test_models.py)
 set_tests_properties(models PROPERTIES COST 100)  # The longest starts first.
 
 if(OPTALLY_CUDA)
-  optally_test(cuda_host SOURCES cuda_convolution_test.cpp cuda_fixture.cpp cuda_product_test.cpp
+  optally_test(cuda_host SOURCES cuda_convolution_test.cpp cuda_fixture.cpp cuda_kernels_test.cpp cuda_product_test.cpp
     LIBRARIES emulated_backend optally_ops)
   add_executable(plan_convolutions plan_convolutions.cpp)
   target_link_libraries(plan_convolutions PRIVATE emulated_backend optally_runtime)

@@ -1,9 +1,11 @@
 // The CUDA back end's convolutions, on the emulated device.
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
 
 #include <set>
 
+#include "ops/cuda/stream.hpp"
 #include "ops/error.hpp"
 #include "tests/ops/cuda_fixture.hpp"
 #include "tests/support/scratch.hpp"
@@ -12,6 +14,7 @@ namespace optally::test::emulator {
 namespace {
 
 using namespace ops;
+using Catch::Matchers::ContainsSubstring;
 
 constexpr Layout last = Layout::channels_last;
 
@@ -163,6 +166,22 @@ TEST_CASE("tuning replays its candidates once, and a later run times nothing") {
     CHECK((state().graph_launches > 0) == first);
     CHECK(gpu.check(operation, kernel) == 1);
   }
+}
+
+TEST_CASE("tuning stops at a candidate that loses the context, and names it") {
+  CudaFixture gpu;
+  const auto stream = gpu.planner.context.stream;
+  const auto launcher = [&](const std::function<void()>& work) {
+    return [=] { return Kernel{[=](const Buffers&) { cuda::check(launch("k", 1, 1, stream, work), "launch"); }}; };
+  };
+  const Candidate candidates[] = {{"sound", launcher([] {})},
+                                  {"faulty", launcher([] { throw std::runtime_error("a planted fault"); })},
+                                  {"innocent", launcher([] {})}};
+  Tuner tuner(*gpu.backend, "", [&](const auto& work) { return cuda::seconds_on(stream, work); }, "");
+  const Tensor x = gpu.filled({4});
+  CHECK_THROWS_WITH(tuner.choose({"Relu", {}, {x}, {x}}, candidates),
+                    ContainsSubstring("while 'faulty' was tried") && ContainsSubstring("cudaErrorIllegalAddress"));
+  state().sticky_error = cudaSuccess;
 }
 
 TEST_CASE("a recording that fails leaves the stream usable") {

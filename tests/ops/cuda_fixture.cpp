@@ -25,20 +25,73 @@ std::vector<Tensor*> operands(Operation& operation) {
   return all;
 }
 
-std::vector<float> expected_of(Operation operation) {
-  std::vector<const void*> inputs;
-  for (Tensor* const x : operands(operation)) {
-    x->data = make_list(DType::float32, x->values<float>()).data;
-    x->dtype = DType::float32;
-    inputs.push_back(x->data.get());
+/// An operation's tensors in a back end's memory.
+class Resident {
+ public:
+  Resident(Backend& backend, Operation operation) : backend_(backend), operation_(std::move(operation)) {
+    const auto place = [&](const Tensor& x) { return memory_.emplace_back(backend.allocate(x.bytes())).get(); };
+    const std::vector<Tensor*> given = operands(operation_);
+    for (const Tensor* const x : given) inputs_.push_back(place(*x));
+    for (const Tensor& y : operation_.outputs) {
+      const auto same = std::ranges::find_if(given, [&](const Tensor* x) { return y.data && x->data == y.data; });
+      outputs_.push_back(same != given.end() ? inputs_[same - given.begin()] : place(y));
+    }
   }
-  operation.outputs[0].dtype = DType::float32;
-  std::vector<float> y(operation.outputs[0].elements());
-  void* const output = y.data();
+
+  /// Gives the inputs their values, and the other outputs NaNs.
+  void reset() {
+    for (size_t i = 0; i < outputs_.size(); ++i) {
+      const std::string nans(operation_.outputs[i].bytes(), '\xff');
+      backend_.upload(outputs_[i], nans.data(), std::ssize(nans));
+      backend_.synchronize();
+    }
+    for (size_t i = 0; const Tensor* const x : operands(operation_))
+      backend_.upload(inputs_[i++], x->data.get(), x->bytes());
+  }
+
+  void launch(const Kernel& kernel, void* workspace) const {
+    std::vector<const void*> inputs(inputs_.begin(), inputs_.end());
+    for (const size_t packed : kernel.packed_inputs) inputs[packed] = nullptr;
+    kernel.launch({inputs, outputs_, workspace});
+  }
+
+  /// Of the outputs, and then of the inputs.
+  std::vector<std::vector<float>> values() {
+    std::vector<std::vector<float>> all;
+    const auto download = [&](const void* address, Tensor tensor) {
+      const std::shared_ptr<void> host = allocate_host(tensor.bytes());
+      backend_.download(host.get(), address, tensor.bytes());
+      backend_.synchronize();
+      tensor.data = host;
+      all.push_back(tensor.values<float>());
+    };
+    for (size_t i = 0; i < outputs_.size(); ++i) download(outputs_[i], operation_.outputs[i]);
+    for (size_t i = 0; const Tensor* const x : operands(operation_)) download(inputs_[i++], *x);
+    return all;
+  }
+
+ private:
+  Backend& backend_;
+  Operation operation_;
+  std::vector<std::shared_ptr<void>> memory_;
+  std::vector<void*> inputs_;
+  std::vector<void*> outputs_;
+};
+
+std::vector<std::vector<float>> expected_of(Operation operation) {
+  const auto widen = [](Tensor& x) {
+    if (!is_real(x.dtype) || x.dtype == DType::float32) return;
+    if (x.data) x.data = make_list(DType::float32, x.values<float>()).data;
+    x.dtype = DType::float32;
+  };
+  for (Tensor* const x : operands(operation)) widen(*x);
+  std::ranges::for_each(operation.outputs, widen);
   const auto cpu = cpu::open();
   const Kernel kernel = cpu->prepare(operation);
-  kernel.launch({inputs, {&output, 1}, cpu->allocate(kernel.workspace_bytes).get()});
-  return y;
+  Resident tensors(*cpu, operation);
+  tensors.reset();
+  tensors.launch(kernel, cpu->allocate(kernel.workspace_bytes).get());
+  return tensors.values();
 }
 
 cuda::Context pretended_context(bool allow_tf32) {
@@ -70,43 +123,30 @@ Operation CudaFixture::as_planned(Operation operation, const std::vector<size_t>
 
 int CudaFixture::check(const Operation& operation, const Kernel& kernel) const {
   INFO(problem_of(operation));
-  Operation copy = operation;
-  const std::vector<Tensor*> given = operands(copy);
-  std::vector<std::shared_ptr<void>> memory;
-  std::vector<const void*> inputs;
-  for (const Tensor* const x : given) {
-    backend->upload(memory.emplace_back(backend->allocate(x->bytes())).get(), x->data.get(), x->bytes());
-    inputs.push_back(std::ranges::count(kernel.packed_inputs, inputs.size()) > 0 ? nullptr : memory.back().get());
-  }
-  const Tensor y = operation.outputs[0];
-  const std::shared_ptr<void> result = backend->allocate(y.bytes());
+  Resident tensors(*backend, operation);
   const std::shared_ptr<void> workspace = backend->allocate(kernel.workspace_bytes);
-  void* const output = result.get();
-  const auto launch = [&] { kernel.launch({inputs, {&output, 1}, workspace.get()}); };
+  const auto launch = [&] { tensors.launch(kernel, workspace.get()); };
 
-  const auto download = [&](const void* address, Tensor tensor) {
-    const std::shared_ptr<void> host = allocate_host(tensor.bytes());
-    backend->download(host.get(), address, tensor.bytes());
-    backend->synchronize();
-    tensor.data = host;
-    return tensor.values<float>();
-  };
-
+  tensors.reset();
   const int before = state().kernels;
   launch();
   const int kernels = state().kernels - before;
-  const std::vector<float> actual = download(output, y);
-  const std::vector<float> expected = expected_of(operation);
-  const float tolerance = dtype == DType::float32 ? 1e-4F : dtype == DType::float16 ? 1e-2F : 5e-2F;
-  const auto close = [&](float a, float b) { return std::abs(a - b) <= tolerance * (1 + std::abs(b)); };
-  CHECK(std::ranges::equal(actual, expected, close));
+  const auto actual = tensors.values();
+  const auto expected = expected_of(operation);
+  for (size_t i = 0; i < expected.size(); ++i) {
+    const DType type = i < operation.outputs.size() ? operation.outputs[i].dtype : DType::float32;
+    const float tolerance = type == DType::float16 ? 1e-2F : type == DType::bfloat16 ? 5e-2F : 1e-4F;
+    const auto close = [&](float a, float b) { return std::abs(a - b) <= tolerance * (1 + std::abs(b)); };
+    const auto [found, wanted] = std::ranges::mismatch(actual[i], expected[i], close);
+    if (found != actual[i].end())
+      FAIL_CHECK("tensor " << i << " at " << found - actual[i].begin() << ": " << *found << ", not " << *wanted);
+  }
 
-  REQUIRE(cudaMemsetAsync(output, 0xff, y.bytes(), planner.context.stream) == cudaSuccess);
+  tensors.reset();
   const auto replay = backend->record(launch);
   CHECK(state().kernels == before + kernels);
   replay();
-  CHECK(download(output, y) == actual);
-  for (size_t i = 0; i < given.size(); ++i) CHECK(download(memory[i].get(), *given[i]) == given[i]->values<float>());
+  CHECK((tensors.values() == actual));
   return kernels;
 }
 

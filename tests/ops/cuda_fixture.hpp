@@ -21,7 +21,8 @@ class CudaFixture {
   static ops::Operation as_planned(ops::Operation operation, const std::vector<size_t>& constants = {});
 
   /// Launches the kernel, then replays a recording of it, and returns how many kernels one launch took. Fails the test
-  /// unless both give what the CPU does in float32 and leave the inputs alone.
+  /// unless both give what the CPU does in float32 and leave the inputs alone. An output that shares an input's data is
+  /// updated in place.
   int check(const ops::Operation& operation, const ops::Kernel& kernel) const;
   int check(const ops::Operation& operation) const { return check(operation, backend->prepare(as_planned(operation))); }
 

@@ -186,6 +186,18 @@ def channels_last(model):
     model.node("ArgMax", relaid(plain), axis=1)
 
 
+def pools_of_many_channels(model):
+    """A GPU's thread takes several channels at once, in either layout."""
+    for kernel, stride, pad in [(3, 2, 1), (3, 2, 0), (2, 2, 0), (3, 1, 1), (4, 3, 2)]:
+        x = model.input(2, 16, *numbers(model, 5, 12, 2))
+        ones = model.node("CastLike", model.constant(np.ones([16, 1, 1, 1])), x)
+        window = {"kernel_shape": [kernel] * 2, "strides": [stride] * 2, "pads": [pad] * 4}
+        for op, options in [("MaxPool", {}), ("AveragePool", {}), ("AveragePool", {"count_include_pad": 1})]:
+            model.node(op, x, **window, **options)
+            between = model.node(op, model.node("Conv", x, ones, group=16), **window, **options)
+            model.node("Conv", between, ones, group=16)
+
+
 def einsums(model):
     sizes = dict(zip("bhijkd", [2, 3, 4, 5, 6, 7], strict=True))
     for equation in [
@@ -202,4 +214,15 @@ def einsums(model):
     model.node("Einsum", model.input(2, 1, 4, 5), model.input(1, 3, 5), equation="...ij, ...j -> ...i")
 
 
-CASES = [functions, integers, reductions, normalizations, movements, lookups, resizes, channels_last, einsums]
+CASES = [
+    functions,
+    integers,
+    reductions,
+    normalizations,
+    movements,
+    lookups,
+    resizes,
+    channels_last,
+    pools_of_many_channels,
+    einsums,
+]

@@ -82,8 +82,8 @@ def reference(path, inputs=None):
     return inputs, dict(zip([y.name for y in session.get_outputs()], session.run(None, inputs), strict=True))
 
 
-def assert_matches(run, graph, inputs, expected, *options, tolerance=1e-4):
-    """The relative error is the largest difference over the largest expected magnitude."""
+def assert_matches(run, graph, inputs, expected, *options, tolerance=1e-4, least_scale=0):
+    """The relative error is the largest difference over the largest expected magnitude, or `least_scale` if more."""
     for (name, wanted), actual in zip(expected.items(), run(graph, inputs, expected, *options), strict=True):
         assert (actual.dtype, actual.shape) == (wanted.dtype, wanted.shape), name
-        assert np.abs(actual - wanted).max(initial=0) <= tolerance * np.abs(wanted).max(initial=0), name
+        assert np.abs(actual - wanted).max(initial=0) <= tolerance * np.abs(wanted).max(initial=least_scale), name

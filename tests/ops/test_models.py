@@ -13,6 +13,11 @@ from tests.ops.oracle import ModelBuilder, assert_matches, reference
 
 # The largest error over the largest output, against ONNX Runtime in fp32.
 TOLERANCES = {"tf32": 2e-2, "fp16": 2e-2, "bf16": 1.5e-1}
+RESNETS = ["sample-resnet18", "torchscript-resnet50"]
+LIBRARY_CASES = [
+    f"case-{name}"
+    for name in ("attentions", "convolution_epilogues", "convolutions", "matrix_products", "product_epilogues")
+]
 
 
 @pytest.fixture(scope="module", params=MODELS)
@@ -38,9 +43,8 @@ def test_outputs_match_onnx_runtime(run, model, expected, options):
     assert_matches(run, model[0], *expected, *options)
 
 
-def test_every_node_is_in_a_row_or_folded(optally, device, name, model):
-    if name not in DEPLOYED:
-        return
+@pytest.mark.only_if(holds=lambda name, **_: name in DEPLOYED)
+def test_every_node_is_in_a_row_or_folded(optally, device, model):
     graph = onnx.load(model[0], load_external_data=False).graph
     dims = {dim.dim_param for x in graph.input for dim in x.type.tensor_type.shape.dim} - {""}
     options = ["--device", device, "--threads", 1, "--warmup", 0, "--iterations", 1, "--optimize"]
@@ -53,12 +57,40 @@ def test_every_node_is_in_a_row_or_folded(optally, device, name, model):
     assert report["summary"]["unattributed_ns"] == 0
 
 
-def test_lower_precisions_stay_close(run, device, name, model, expected):
-    if name.startswith(("case", "light")):
-        return
-    for dtype, tolerance in TOLERANCES.items():
-        for options in [[], ["--optimize"]] if device == "cuda" or dtype != "tf32" else []:
-            assert_matches(run, model[0], *expected, "--dtype", dtype, *options, tolerance=tolerance)
+@pytest.mark.only_if(holds=lambda name, **_: not name.startswith(("case", "light")))
+@pytest.mark.only_if(holds=lambda device, dtype, **_: device == "cuda" or dtype != "tf32")
+@pytest.mark.parametrize("options", [[], ["--optimize"]], ids=["plain", "optimized"])
+@pytest.mark.parametrize("dtype", TOLERANCES)
+def test_lower_precisions_stay_close(run, model, expected, dtype, options):
+    assert_matches(run, model[0], *expected, "--dtype", dtype, *options, tolerance=TOLERANCES[dtype])
+
+
+@pytest.mark.only_if(holds=lambda name, device, **_: name in LIBRARY_CASES and device == "cuda")
+@pytest.mark.parametrize("options", [[], ["--optimize"]], ids=["plain", "optimized"])
+@pytest.mark.parametrize("dtype", ["fp16", "bf16"])
+def test_library_cases_in_16_bits(run, model, expected, dtype, options):
+    """Only then does a GPU keep channels last and fuse attention. A tiny output may be all cancellation."""
+    assert_matches(run, model[0], *expected, "--dtype", dtype, *options, tolerance=TOLERANCES[dtype], least_scale=1)
+
+
+@pytest.mark.only_if(holds=lambda name, device, **_: name in RESNETS and device == "cuda")
+@pytest.mark.parametrize(
+    ("options", "tolerance"),
+    [([], 1e-4), (["--optimize", "--dtype", "fp16"], TOLERANCES["fp16"])],
+    ids=["plain", "deployed"],
+)
+def test_from_graph_to_report(optally, run, model, expected, tmp_path, options, tolerance):
+    capture, exported = tmp_path / "run.optally", tmp_path / "run.json"
+    assert_matches(run, model[0], *expected, *options, "-o", capture, tolerance=tolerance)
+    report = optally.json("report", capture)
+    summary, tables = report["summary"], report["tables"]
+    assert [summary[key] for key in ("unattributed_ns", "dropped_records", "launches_without_record")] == [0, 0, 0]
+    convolutions = sum(node.op_type == "Conv" for node in onnx.load(model[1]).graph.node)
+    assert sum(row["type"] == "Conv" and row["total_ns"] > 0 for row in tables["ops"]) == convolutions
+    assert sum(row["calls"] for row in tables["gpu"] if row["kind"] == "kernel") > convolutions
+    assert ("cudaGraphLaunch" if options else "cudaLaunchKernel") in {row["name"] for row in tables["api"]}
+    optally("export", capture, "-o", exported)
+    assert optally.json("report", exported)["tables"] == tables
 
 
 def test_cudnn_plans_every_convolution(bin_dir, model):
@@ -72,8 +104,10 @@ def test_cudnn_plans_every_convolution(bin_dir, model):
     assert len(result.stdout.splitlines()) == 2 * sum(node.op_type == "Conv" for node in graph.node)  # fp32 and TF32
 
 
+@pytest.mark.only_if(holds=lambda device, **_: device == "cpu")
 @pytest.mark.parametrize("light", LIGHT_MODELS)
 def test_light_model_as_published(run, light):
+    """A softmax of equal, huge logits needs every channel summed in one order, which cuDNN does not promise."""
     graph, output = light_model(light)
     (actual,) = run(graph, {}, [onnx.load(graph).graph.output[0].name])
     np.testing.assert_allclose(actual, read_tensor(output), rtol=2e-3)

@@ -67,6 +67,12 @@ def layer(op, *shapes, **attributes):
     return lambda m: m.node(op, *[m.weight(*shape) for shape in shapes], **attributes)
 
 
+def long_layer_normalization(m):
+    """The loss changes little with each of so many elements, so short steps would drown in the oracle's rounding."""
+    m.step = 0.03
+    return layer("LayerNormalization", (1, 1100), (1100,))(m)
+
+
 def on_image(op, *constants, shape=(2, 3, 5, 6), **attributes):
     """A convolution follows too, so that the gradient arrives in its layout."""
 
@@ -139,6 +145,11 @@ CASES = {
     **{f"{op}-rows": on(op, (1, 2, 6, 7), ceil_mode=1, **WINDOW) for op in ["AveragePool", "MaxPool"]},
     **{f"{op}-dilated": on(op, (2, 2, 9), kernel_shape=[3], dilations=[2]) for op in ["AveragePool", "MaxPool"]},
     "AveragePool-padding": on_image("AveragePool", count_include_pad=1, kernel_shape=[3, 3], pads=[1, 1, 1, 1]),
+    **{
+        f"{op}-{name}": on_image(op, shape=(1, 8, 5, 6), kernel_shape=[size] * 2, strides=[2, 2], pads=[size - 2] * 4)
+        for op in ["AveragePool", "MaxPool"]
+        for name, size in [("overlapping", 3), ("halving", 2)]
+    },
     "MaxPool-3d": on_image("MaxPool", shape=(1, 2, 3, 4, 5), kernel_shape=[2, 2, 2], auto_pad="SAME_UPPER"),
     "MaxPool-indices": lambda m: m.node("MaxPool", m.weight(1, 2, 5, 5), outputs=2, **WINDOW)[0],
     "Conv": layer("Conv", (2, 3, 6, 5), (4, 3, 3, 2), (4,), strides=[2, 1], pads=[1, 0, 0, 1], dilations=[1, 2]),
@@ -164,7 +175,7 @@ CASES = {
     "BatchNormalization-features": batch_normalization(lambda m: m.weight(6, 4), 4),
     "LayerNormalization": layer("LayerNormalization", (2, 3, 8), (8,), (8,)),
     "LayerNormalization-axis": layer("LayerNormalization", (2, 3, 4), (3, 4), axis=1),
-    "LayerNormalization-long": layer("LayerNormalization", (1, 1100), (1100,)),
+    "LayerNormalization-long": long_layer_normalization,
     "LayerNormalization-first": normalised_input,
     "RMSNormalization": layer("RMSNormalization", (3, 6), (6,)),
     "GroupNormalization": layer("GroupNormalization", (2, 4, 3), (4,), (4,), num_groups=2),

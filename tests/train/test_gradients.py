@@ -63,6 +63,15 @@ def test_what_no_weight_comes_before_needs_no_gradient(train, tmp_path):
     assert set(train(path, "--freeze", "w0")) == {"loss", "losses", "w1", "w1.grad"}
 
 
+@pytest.mark.parametrize("channels", [1, 8])
+def test_a_max_pools_gradient_goes_to_a_nan(train, tmp_path, channels):
+    model = Model()
+    image = np.tile(np.float32([[1, np.nan], [3, 2]]), (1, channels, 1, 1))
+    path = model.save(tmp_path / "model.onnx", model.node("MaxPool", model.given(image), kernel_shape=[2, 2]))
+    gradient = train(path, "--loss", "mse")["w0.grad"]
+    assert np.array_equal(gradient != 0, np.isnan(image))
+
+
 def test_dropout(train, tmp_path):
     """The mask is optally's own, so the differences are of its own loss."""
     model = Model()

@@ -1,5 +1,5 @@
+#include "ops/kernels/launch.hpp"
 #include "ops/kernels/math.hpp"
-#include "ops/kernels/training/launch.hpp"
 
 namespace optally::ops::kernels {
 namespace {
@@ -10,33 +10,26 @@ Reduction by_channel(const Tensor& x) {
   return {x, reduced};
 }
 
-/// One element for each channel, `stride` apart.
-View channel_view(const Space& space, DType dtype = DType::float32, int64_t stride = 1) {
-  Shape strides(space.shape.size());
-  strides[1] = stride;
-  return space.view(dtype, strides);
-}
-
 /// One pass. It sums distances from each channel's first element, which cancel far less than the values would.
-struct BatchStatistics : Sums<2> {
+template <class Path>
+struct BatchNormStatistics : Sums<2, Path> {
   float count;
   float momentum;
   int64_t channel_stride;
-  View x;
-  View firsts;
+  typename Path::Operand x;
   Elements means, variances, running_means, running_variances;
 
   void bind(const Buffers& buffers) {
     bind_all(buffers, {&x}, {&means, &variances, &running_means, &running_variances});
-    firsts.data = x.data;
   }
 
-  template <int Width>
-  OPTALLY_HOST_DEVICE void terms(Run<Width> run, Pack<float, Width> (&packs)[2]) const {
+  OPTALLY_HOST_DEVICE float centre(int64_t channel) const { return x.template get<float>(channel * channel_stride); }
+
+  template <int Width, class Centres>
+  OPTALLY_HOST_DEVICE void terms(Run<Width> run, const Centres& firsts, Pack<float, Width> (&packs)[2]) const {
     x.read(run, packs[0]);
-    firsts.read(run, packs[1]);
     run.each([&](int i) {
-      packs[0][i] -= packs[1][i];
+      packs[0][i] -= firsts[i];
       packs[1][i] = packs[0][i] * packs[0][i];
     });
   }
@@ -44,7 +37,7 @@ struct BatchStatistics : Sums<2> {
   /// The running variance is unbiased, as PyTorch's is.
   OPTALLY_HOST_DEVICE void finish(int64_t channel, const float (&sums)[2]) const {
     const float distance = sums[0] / count;
-    const float mean = firsts.get<float>(channel * channel_stride) + distance;
+    const float mean = centre(channel) + distance;
     const float variance = math::max(sums[1] / count - distance * distance, 0.F);
     means.set(channel, mean);
     variances.set(channel, variance);
@@ -59,36 +52,32 @@ struct BatchStatistics : Sums<2> {
 Kernel statistics(Device device, const Operation& operation) {
   const Tensor& x = operation.inputs[0];
   const Reduction reduction = by_channel(x);
-  const int64_t stride = x.strides()[1];
-  return over_terms(device, reduction,
-                    BatchStatistics{{},
-                                    static_cast<float>(reduction.length),
-                                    operation.real("momentum"),
-                                    stride,
-                                    reduction.space.view(x),
-                                    channel_view(reduction.space, x.dtype, stride)});
+  const View terms = reduction.space.view(x);
+  return on_fastest_path(reduction.suits_dense_path({terms}), x.dtype, [&]<class Path>(Path) {
+    return over_terms(device, reduction,
+                      BatchNormStatistics<Path>{
+                          {}, static_cast<float>(reduction.length), operation.real("momentum"), x.strides()[1], terms});
+  });
 }
 
 /// Also leaves the factors with which the input's gradient is a dy + b x + c.
-struct BatchNormGradScale : Sums<2> {
+template <class Path>
+struct BatchNormGradScale : Sums<2, Path> {
   int64_t channels;
   float count;
   float epsilon;
-  View dy;
-  View x;
-  View means;
-  Elements scales, variances, scale_gradients, bias_gradients, factors;
+  typename Path::Operand dy, x;
+  Elements scales, means, variances, scale_gradients, bias_gradients, factors;
 
   void bind(const Buffers& buffers) {
     bind_all(buffers, {&dy, &x, &scales, &means, &variances}, {&scale_gradients, &bias_gradients, &factors});
   }
 
-  template <int Width>
-  OPTALLY_HOST_DEVICE void terms(Run<Width> run, Pack<float, Width> (&packs)[2]) const {
-    Pack<float, Width> mean;
-    dy.read(run, packs[0]);
-    x.read(run, packs[1]);
-    means.read(run, mean);
+  OPTALLY_HOST_DEVICE float centre(int64_t channel) const { return means.get<float>(channel); }
+
+  template <int Width, class Centres>
+  OPTALLY_HOST_DEVICE void terms(Run<Width> run, const Centres& mean, Pack<float, Width> (&packs)[2]) const {
+    read_both(run, dy, packs[0], x, packs[1]);
     run.each([&](int i) { packs[1][i] = packs[0][i] * (packs[1][i] - mean[i]); });
   }
 
@@ -106,25 +95,24 @@ struct BatchNormGradScale : Sums<2> {
 
 Kernel scale_gradient(Device device, const Operation& operation) {
   const Reduction reduction = by_channel(operation.inputs[1]);
-  const Space& space = reduction.space;
-  return over_terms(device, reduction,
-                    BatchNormGradScale{{},
-                                       reduction.outputs,
-                                       static_cast<float>(reduction.length),
-                                       operation.real("epsilon"),
-                                       space.view(operation.inputs[0]),
-                                       space.view(operation.inputs[1]),
-                                       channel_view(space)});
+  const View dy = reduction.space.view(operation.inputs[0]);
+  const View x = reduction.space.view(operation.inputs[1]);
+  return on_fastest_path(reduction.suits_dense_path({dy, x}), x.dtype, [&]<class Path>(Path) {
+    return over_terms(
+        device, reduction,
+        BatchNormGradScale<Path>{
+            {}, reduction.outputs, static_cast<float>(reduction.length), operation.real("epsilon"), dy, x});
+  });
 }
 
+template <class Path>
 struct BatchNormGradData {
   static constexpr bool wide = true;
+  static constexpr int vector_width = Path::vector_width;
 
   int64_t channels;
-  View dy;
-  View x;
-  View dx;
-  View factors[3];
+  typename Path::Data dy, x, dx;
+  typename Path::Weights factors[3];
 
   void bind(const Buffers& buffers) {
     bind_all(buffers, {&dy, &x}, {&dx});
@@ -135,29 +123,31 @@ struct BatchNormGradData {
   OPTALLY_HOST_DEVICE void operator()(int64_t, Run<Width> run) const {
     Pack<float, Width> g;
     Pack<float, Width> v;
-    Pack<float, Width> factor;
-    dy.read(run, g);
-    x.read(run, v);
-    factors[1].read(run, factor);
-    run.each([&](int i) { v[i] *= factor[i]; });
-    factors[2].read(run, factor);
-    run.each([&](int i) { v[i] += factor[i]; });
-    factors[0].read(run, factor);
-    run.each([&](int i) { v[i] += g[i] * factor[i]; });
+    const auto apply = [&](const auto& a, const auto& b, const auto& c) {
+      dy.read(run, g);
+      x.read(run, v);
+      run.each([&](int i) { v[i] = a[i] * g[i] + (b[i] * v[i] + c[i]); });
+    };
+    read_together(run, apply, factors[0], factors[1], factors[2]);
     dx.write(run, v);
   }
 };
 
 Kernel data_gradient(Device device, const Operation& operation) {
-  const Tensor& dx = operation.outputs[0];
-  const Space space = Space::of(dx);
-  const View factor = channel_view(space);
-  return over_runs(device, 1, space.count(),
-                   BatchNormGradData{dx.shape[1],
-                                     space.view(operation.inputs[0]),
-                                     space.view(operation.inputs[1]),
-                                     space.view(dx),
-                                     {factor, factor, factor}});
+  const Space space = Space::of(operation.outputs[0]);
+  const View dy = space.view(operation.inputs[0]);
+  const View x = space.view(operation.inputs[1]);
+  const View dx = space.view(operation.outputs[0]);
+  Shape channel_strides(space.shape.size());
+  channel_strides[1] = 1;
+  const View factor = space.view(DType::float32, channel_strides);
+  // With one element in each channel the factors are read as vectors, and the three lists of them lie end to end.
+  const bool aligned = factor.index.rank() > 1 || space.count() % vector_width(x.dtype) == 0;
+  const bool dense = are_dense(x.dtype, {dy, x, dx}) && broadcast_alike(DType::float32, {factor}) && aligned;
+  return on_fastest_path(dense, x.dtype, [&]<class Path>(Path) {
+    return over_runs(device, 1, space.count(),
+                     BatchNormGradData<Path>{space.shape[1], dy, x, dx, {factor, factor, factor}});
+  });
 }
 
 }  // namespace

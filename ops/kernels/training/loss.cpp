@@ -1,5 +1,6 @@
+#include "ops/kernels/launch.hpp"
 #include "ops/kernels/math.hpp"
-#include "ops/kernels/training/launch.hpp"
+#include "ops/kernels/row.hpp"
 
 namespace optally::ops::kernels {
 namespace {
@@ -37,8 +38,8 @@ struct Loss : Sums<1> {
 
   void bind(const Buffers& buffers) { bind_all(buffers, {&of.scores, &of.target, &of.classes}, {&loss}); }
 
-  template <int Width>
-  OPTALLY_HOST_DEVICE void terms(Run<Width> run, Pack<float, Width> (&packs)[1]) const {
+  template <int Width, class Centres>
+  OPTALLY_HOST_DEVICE void terms(Run<Width> run, const Centres&, Pack<float, Width> (&packs)[1]) const {
     Pack<float, Width>& y = packs[0];
     Pack<float, Width> t;
     of.read(run, y, t);
@@ -83,45 +84,51 @@ Kernel loss_gradient(Device device, const Operation& operation) {
   return over_runs(device, 1, space.count(), LossGradient{{operation, space}, space.view(operation.outputs[0])});
 }
 
-struct SoftmaxGradient {
+template <class Path, bool Logarithm>
+struct SoftmaxGradOfRows {
   static constexpr bool wide = true;
+  static constexpr int vector_width = Path::vector_width;
+  static constexpr int row_share = backward_row_share;
 
   int64_t length;
-  bool logarithm;
-  View dy;
-  View y;
-  View dx;
+  typename Path::Data dy, y, dx;
 
   void bind(const Buffers& buffers) { bind_all(buffers, {&dy, &y}, {&dx}); }
 
   template <class Team>
   OPTALLY_HOST_DEVICE void operator()(int64_t row, const Team& team) const {
-    Pack<float, Team::width> g;
-    Pack<float, Team::width> p;
+    Row gradients(team, dy, row, length);
+    Row outputs(team, y, row, length);
     float sum = 0;
     team.each(row * length, length, [&](auto run) {
-      dy.read(run, g);
-      y.read(run, p);
-      sum += run.fold(0.F, math::Plus(), [&](int i) { return g[i] * (logarithm ? 1 : p[i]); });
+      const auto& g = gradients[run];
+      const auto& p = outputs[run];
+      sum += run.fold(0.F, math::Plus(), [&](int i) { return Logarithm ? g[i] : g[i] * p[i]; });
     });
     sum = team.combine(sum, math::Plus());
     team.each(row * length, length, [&](auto run) {
-      if (!team.holds(length)) dy.read(run, g), y.read(run, p);
-      if (logarithm) {
-        run.each([&](int i) { g[i] -= math::exp(p[i]) * sum; });
-      } else {
-        run.each([&](int i) { g[i] = p[i] * (g[i] - sum); });
-      }
+      auto& g = gradients[run];
+      const auto& p = outputs[run];
+      run.each([&](int i) { g[i] = Logarithm ? g[i] - math::fast_exp(p[i]) * sum : p[i] * (g[i] - sum); });
       dx.write(run, g);
     });
   }
 };
 
+template <class Path>
+struct SoftmaxGrad : SoftmaxGradOfRows<Path, false> {};
+template <class Path>
+struct LogSoftmaxGrad : SoftmaxGradOfRows<Path, true> {};
+
+template <template <class> class Operator>
 Kernel softmax_gradient(Device device, const Operation& operation) {
   const Shape shape = shape_around_axis(operation);
+  const int64_t length = shape[1];
   const View view = Space{shape, {1, 2, 0}}.view({operation.inputs[0].dtype, shape});
-  return over_teams(device, shape[0] * shape[2], shape[1],
-                    SoftmaxGradient{shape[1], operation.type == "LogSoftmaxGrad", view, view, view}, shape[2] > 1);
+  const bool dense = are_dense(view.dtype, {view}) && row_fits_registers(length, backward_row_share);
+  return on_fastest_path_for_rows(dense, view.dtype, length, [&]<class Path>(Path) {
+    return over_teams(device, shape[0] * shape[2], length, Operator<Path>{{length, view, view, view}}, shape[2] > 1);
+  });
 }
 
 }  // namespace
@@ -129,8 +136,8 @@ Kernel softmax_gradient(Device device, const Operation& operation) {
 void add_training_loss(Table& table) {
   table.insert({{"CrossEntropy", loss},
                 {"CrossEntropyGrad", loss_gradient},
-                {"LogSoftmaxGrad", softmax_gradient},
-                {"SoftmaxGrad", softmax_gradient},
+                {"LogSoftmaxGrad", softmax_gradient<LogSoftmaxGrad>},
+                {"SoftmaxGrad", softmax_gradient<SoftmaxGrad>},
                 {"SquaredError", loss},
                 {"SquaredErrorGrad", loss_gradient}});
 }

@@ -1,8 +1,8 @@
-#include "ops/kernels/math.hpp"
-#include "ops/kernels/training/launch.hpp"
+#include "ops/kernels/launch.hpp"
+#include "ops/kernels/pool_formulas.hpp"
+#include "ops/kernels/pooling_2d.hpp"
 #include "ops/window.hpp"
 
-// Each element of a gradient collects from the windows that cover it, so no two threads write to one place.
 namespace optally::ops::kernels {
 namespace {
 
@@ -61,12 +61,11 @@ struct Image : View {
 
 /// Goes forward from `from` = x to `to` = y and the taps, or backward from dy and the taps to dx. Where all three have
 /// their channels last, a run goes along a pixel's channels.
-template <bool ByPixel>
+template <class Operator, bool ByPixel>
 struct TrainingPool {
   static constexpr bool wide = ByPixel;
-  using Tap = uint16_t;
+  static constexpr bool backward = !std::is_same_v<Operator, MaxPoolTraining>;
 
-  bool backward;
   bool count_padding;
   Axis axes[3];
   Image from;
@@ -109,31 +108,29 @@ struct TrainingPool {
     OPTALLY_UNROLL
     for (int i = 2; i >= 0; --i) at[i] = to.sizes[i].split(plane);
     const auto taps_at = [&](const int64_t (&where)[3]) {
-      return static_cast<Tap*>(taps.data) + taps.offset(plane, where) + channels.start;
+      return static_cast<TapNumber*>(taps.data) + taps.offset(plane, where) + channels.start;
     };
     Pack<float, Width> result;
     Pack<float, Width> value;
     Pack<int, Width> winner;
-    channels.each([&](int i) { result[i] = 0, winner[i] = -1; });
+    fill(channels, result, backward ? 0 : MaxPoolTraining::start);
+    fill(channels, winner, -1);
     each_tap(at, [&](int tap, const int64_t (&other)[3]) {
       from.read(channels + from.offset(plane, other), value);
-      if (!backward) {
-        channels.each([&](int i) {
-          const bool wins = (winner[i] < 0) | (value[i] > result[i]) | std::isnan(value[i]);
-          result[i] = wins ? value[i] : result[i];
-          winner[i] = wins ? tap : winner[i];
-        });
-      } else if (taps.data != nullptr) {
-        copy(channels, winner.of, taps_at(other));
-        channels.each([&](int i) { result[i] += winner[i] == tap ? value[i] : 0; });
+      if constexpr (!backward) {
+        if (winner[0] < 0) fill(channels, winner, tap);
+        Operator::add(channels, result, winner, value, tap);
+      } else if constexpr (Operator::averages) {
+        int64_t count = 1;
+        for (int i = 0; i < 3; ++i) count *= axes[i].taps(other[i], count_padding);
+        Operator::add(channels, result, value, share_of_tap<float>(count));
       } else {
-        float share = 1;
-        for (int i = 0; i < 3; ++i) share /= static_cast<float>(axes[i].taps(other[i], count_padding));
-        channels.each([&](int i) { result[i] += share * value[i]; });
+        copy(channels, winner.of, taps_at(other));
+        Operator::add(channels, result, value, winner, tap);
       }
     });
     to.write(channels + to.offset(plane, at), result);
-    if (!backward) copy(channels, taps_at(at), winner.of);
+    if constexpr (!backward) copy(channels, taps_at(at), winner.of);
   }
 
   template <int Width, class To, class From>
@@ -147,19 +144,19 @@ struct TrainingPool {
   }
 };
 
-template <bool ByPixel>
+template <class Operator, bool ByPixel>
 Kernel pool_of(Device device, const Operation& operation, const Tensor& taps) {
   const Tensor& from = operation.inputs[0];
   const Tensor& to = operation.outputs[0];
-  const bool backward = operation.type != "MaxPoolTraining";
+  constexpr bool backward = TrainingPool<Operator, ByPixel>::backward;
   const Tensor& x = backward ? to : from;
   const Tensor& y = backward ? from : to;
-  TrainingPool<ByPixel> kernel{backward,
-                               operation.has("count_include_pad") && operation.integer("count_include_pad") != 0,
-                               {},
-                               {from, ByPixel},
-                               {to, ByPixel},
-                               {taps, ByPixel}};
+  TrainingPool<Operator, ByPixel> kernel{
+      operation.has("count_include_pad") && operation.integer("count_include_pad") != 0,
+      {},
+      {from, ByPixel},
+      {to, ByPixel},
+      {taps, ByPixel}};
   const Window window = window_of({operation.type, operation.attributes, {x}, {y}});
   for (int64_t i = 0; i + 2 < x.rank(); ++i) {
     kernel.axes[i + 5 - x.rank()] = {
@@ -170,18 +167,22 @@ Kernel pool_of(Device device, const Operation& operation, const Tensor& taps) {
   return over_runs(device, rows, to.elements() / rows, kernel);
 }
 
+template <class Operator>
 Kernel pool(Device device, const Operation& operation) {
+  if (const auto dense = dense_pool(device, operation)) return *dense;
   const Tensor& taps = operation.outputs.size() > 1 ? operation.outputs[1] : operation.inputs.back();
   const auto by_pixel = [](const Tensor& tensor) { return tensor.strides()[1] == 1; };
   return by_pixel(operation.inputs[0]) && by_pixel(operation.outputs[0]) && by_pixel(taps)
-             ? pool_of<true>(device, operation, taps)
-             : pool_of<false>(device, operation, taps);
+             ? pool_of<Operator, true>(device, operation, taps)
+             : pool_of<Operator, false>(device, operation, taps);
 }
 
 }  // namespace
 
 void add_training_pooling(Table& table) {
-  table.insert({{"AveragePoolGrad", pool}, {"MaxPoolGrad", pool}, {"MaxPoolTraining", pool}});
+  table.insert({{"AveragePoolGrad", pool<AveragePoolGrad>},
+                {"MaxPoolGrad", pool<MaxPoolGrad>},
+                {"MaxPoolTraining", pool<MaxPoolTraining>}});
 }
 
 }  // namespace optally::ops::kernels

@@ -1,4 +1,4 @@
-#include "ops/kernels/training/launch.hpp"
+#include "ops/kernels/launch.hpp"
 
 // Gradients of operators that pick along an axis. Each place collects its own terms in a fixed order, so there are no
 // atomic additions, and every run gives the same bits.

@@ -1,5 +1,5 @@
+#include "ops/kernels/launch.hpp"
 #include "ops/kernels/math.hpp"
-#include "ops/kernels/training/launch.hpp"
 
 // What changes from one step to the next. The step's number is on the device, so that a step can be replayed.
 namespace optally::ops::kernels {
@@ -30,70 +30,87 @@ Kernel count_step(Device device, const Operation& operation) {
   return over_runs(device, 1, 1, CountStep{operation.real("momentum")});
 }
 
-/// SGD, or AdamW where there are corrections.
+/// The gradient has the path's type, and all else is float32.
+template <class Path>
 struct Update {
+  using FloatPath = std::conditional_t<Path::vector_width == 0, AnyLayout, Dense<float>>;
   static constexpr bool wide = true;
+  static constexpr int vector_width = FloatPath::vector_width;
 
   float rate;
   float momentum;
   float decay;
   float unscale;
-  View gradient;
-  View weight;
-  View average;
-  View squares;
+  typename Path::Data gradient;
+  typename FloatPath::Data weight, average, squares;
   Elements corrections;
 
   void bind(const Buffers& buffers) { bind_all(buffers, {&gradient, &weight, &average, &squares, &corrections}, {}); }
+};
 
+template <class Path>
+struct SGD : Update<Path> {
   template <int Width>
   OPTALLY_HOST_DEVICE void operator()(int64_t, Run<Width> run) const {
+    const Update<Path>& u = *this;
     Pack<float, Width> g;
     Pack<float, Width> w;
-    gradient.read(run, g);
-    weight.read(run, w);
-    corrections.data != nullptr ? adamw(run, g, w) : sgd(run, g, w);
-    weight.write(run, w);
-  }
-
-  template <int Width>
-  OPTALLY_HOST_DEVICE void sgd(Run<Width> run, Pack<float, Width>& g, Pack<float, Width>& w) const {
-    run.each([&](int i) { g[i] = g[i] * unscale + decay * w[i]; });
-    if (average.data != nullptr) {
+    u.gradient.read(run, g);
+    u.weight.read(run, w);
+    run.each([&](int i) { g[i] = g[i] * u.unscale + u.decay * w[i]; });
+    if (u.average.data != nullptr) {
       Pack<float, Width> m;
-      average.read(run, m);
-      run.each([&](int i) { g[i] = flushed(momentum * m[i] + g[i]); });
-      average.write(run, g);
+      u.average.read(run, m);
+      run.each([&](int i) { g[i] = flushed(u.momentum * m[i] + g[i]); });
+      u.average.write(run, g);
     }
-    run.each([&](int i) { w[i] -= rate * g[i]; });
-  }
-
-  template <int Width>
-  OPTALLY_HOST_DEVICE void adamw(Run<Width> run, const Pack<float, Width>& g, Pack<float, Width>& w) const {
-    Pack<float, Width> m;
-    Pack<float, Width> v;
-    average.read(run, m);
-    squares.read(run, v);
-    const float step_size = rate * corrections.get<float>(0);
-    const auto lift = corrections.get<float>(1);
-    run.each([&](int i) {
-      const float slope = flushed(g[i] * unscale, 1e-16F);
-      m[i] = flushed(m[i] + (1 - momentum) * (slope - m[i]));
-      v[i] = flushed(v[i] + static_cast<float>(1 - second_beta) * (slope * slope - v[i]), 1e-34F);
-      w[i] = w[i] * (1 - rate * decay) - step_size * m[i] / (std::sqrt(v[i]) * lift + epsilon);
-    });
-    average.write(run, m);
-    squares.write(run, v);
+    run.each([&](int i) { w[i] -= u.rate * g[i]; });
+    u.weight.write(run, w);
   }
 };
 
+template <class Path>
+struct AdamW : Update<Path> {
+  template <int Width>
+  OPTALLY_HOST_DEVICE void operator()(int64_t, Run<Width> run) const {
+    const Update<Path>& u = *this;
+    Pack<float, Width> g;
+    Pack<float, Width> w;
+    Pack<float, Width> m;
+    Pack<float, Width> v;
+    u.gradient.read(run, g);
+    u.weight.read(run, w);
+    u.average.read(run, m);
+    u.squares.read(run, v);
+    const auto* const corrections = static_cast<const float*>(u.corrections.data);
+    const float step_size = u.rate * corrections[0];
+    const float lift = corrections[1];
+    run.each([&](int i) {
+      const float slope = flushed(g[i] * u.unscale, 1e-16F);
+      m[i] = flushed(m[i] + (1 - u.momentum) * (slope - m[i]));
+      v[i] = flushed(v[i] + static_cast<float>(1 - second_beta) * (slope * slope - v[i]), 1e-34F);
+      w[i] = w[i] * (1 - u.rate * u.decay) - step_size * m[i] / (std::sqrt(v[i]) * lift + epsilon);
+    });
+    u.average.write(run, m);
+    u.squares.write(run, v);
+    u.weight.write(run, w);
+  }
+};
+
+template <template <class> class Optimizer>
 Kernel update(Device device, const Operation& operation) {
   const std::vector<Tensor>& inputs = operation.inputs;
   const Space space = Space::of(inputs[1]);
-  const auto view = [&](size_t input) { return input < inputs.size() ? space.view(inputs[input]) : View(); };
-  return over_runs(device, 1, space.count(),
-                   Update{operation.real("learning_rate"), operation.real("momentum"), operation.real("weight_decay"),
-                          1 / operation.real("loss_scale"), view(0), view(1), view(2), view(3)});
+  // An absent average gets no data, so any view will do for it.
+  const auto view = [&](size_t input) { return space.view(inputs[input < inputs.size() ? input : 1]); };
+  const DType dtype = inputs[0].dtype;
+  const bool dense = are_dense(dtype, {view(0)}) && are_dense(DType::float32, {view(1), view(2), view(3)});
+  return on_fastest_path(dense, dtype, [&]<class Path>(Path) {
+    return over_runs(
+        device, 1, space.count(),
+        Optimizer<Path>{{operation.real("learning_rate"), operation.real("momentum"), operation.real("weight_decay"),
+                         1 / operation.real("loss_scale"), view(0), view(1), view(2), view(3)}});
+  });
 }
 
 /// Every bit of the result depends on every bit of `bits`. The constants are MurmurHash3's.
@@ -142,7 +159,8 @@ Kernel dropout(Device device, const Operation& operation) {
 }  // namespace
 
 void add_training_step(Table& table) {
-  table.insert({{"AdamW", update}, {"CountStep", count_step}, {"DropoutTraining", dropout}, {"SGD", update}});
+  table.insert(
+      {{"AdamW", update<AdamW>}, {"CountStep", count_step}, {"DropoutTraining", dropout}, {"SGD", update<SGD>}});
 }
 
 }  // namespace optally::ops::kernels

@@ -2,7 +2,7 @@
 
 #include "ops/kernels/reduce.hpp"
 
-// A kernel of this folder lists the Elements that stand for its operation's inputs and outputs:
+// A kernel that is launched from here lists the Elements that stand for its operation's inputs and outputs:
 //
 //     void bind(const Buffers& buffers) { bind_all(buffers, {&dy, &x}, {&dx}); }
 namespace optally::ops::kernels {
@@ -34,12 +34,14 @@ Kernel over_teams(Device device, int64_t rows, int64_t length, Work work, bool a
 }
 
 /// The base of a reduction's kernel that adds floats.
-template <int Totals>
+template <int Totals, class Path = AnyLayout>
 struct Sums {
   using Number = float;
   static constexpr bool wide = true;
+  static constexpr int vector_width = Path::vector_width;
   static constexpr int totals = Totals;
 
+  OPTALLY_HOST_DEVICE float centre(int64_t) const { return 0; }
   OPTALLY_HOST_DEVICE float identity() const { return 0; }
   OPTALLY_HOST_DEVICE float combine(float a, float b) const { return a + b; }
 };

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "ops/kernels/device.hpp"
+
+// A kernel's row_share is used only on the dense path.
+#ifdef __NVCC__
+#pragma nv_diag_suppress declared_but_not_referenced
+#endif
+
+namespace optally::ops::kernels {
+
+/// One row of a tensor, for a kernel that makes several passes. It is read only once if it fits in the team's packs,
+/// and then a pass may leave its results there for the next.
+template <class Team, class Data>
+class Row {
+ public:
+  using Values = Pack<float, Team::width>;
+
+  OPTALLY_HOST_DEVICE Row(const Team& team, const Data& data, int64_t row, int64_t length)
+      : data_(data), held_(team.holds(length)) {
+    if (held_) team.each_slot(row * length, length, [&](Run<Team::width> run) { data.read(run, packs_[run.slot]); });
+  }
+
+  OPTALLY_HOST_DEVICE bool held() const { return held_; }
+
+  OPTALLY_HOST_DEVICE Values& operator[](Run<Team::width> run) {
+    if (!held_) data_.read(run, packs_[run.slot]);
+    return packs_[run.slot];
+  }
+
+ private:
+  const Data& data_;
+  bool held_;
+  Values packs_[Team::slots];
+};
+
+/// On the dense path a thread keeps this many elements of a row in registers, for a kernel that reads one tensor or
+/// two. More would leave room for too few warps.
+inline constexpr int forward_row_share = 32;
+inline constexpr int backward_row_share = 16;
+
+/// Whether the dense path can hold rows of this length.
+inline bool row_fits_registers(int64_t length, int share) { return length <= int64_t{max_team} * share; }
+
+/// Like on_fastest_path, but rows that do not start at whole vectors, as attention's often do, get runs of one element.
+template <class Build>
+Kernel on_fastest_path_for_rows(bool suits_dense, DType dtype, int64_t length, const Build& build) {
+  return on_fastest_path(suits_dense, dtype, [&]<class Path>(Path path) {
+    if constexpr (Path::vector_width > 0) {
+      if (length % Path::vector_width != 0) return build(Dense<typename Path::Element, 1>());
+    }
+    return build(path);
+  });
+}
+
+}  // namespace optally::ops::kernels
