@@ -35,6 +35,8 @@ add_executable(optally
   report_options.cpp
   run.cpp
   saved_outputs.cpp
+  self_test.cpp
+  self_test_work.cpp
   terminal.cpp
   training_options.cpp
 )
@@ -43,6 +45,7 @@ target_compile_definitions(optally PRIVATE CLI11_COMPILE OPTALLY_VERSION="${PROJ
 target_compile_options(optally PRIVATE -O1)
 target_link_libraries(optally PRIVATE
   CLI11::CLI11
+  nlohmann_json::nlohmann_json
   optally_export
   optally_import
   optally_reporting

@@ -23,3 +23,13 @@ def test_a_missing_part_comes_with_its_reason(optally):
 
 def test_with_cuda_it_finds_everything(optally, needs_gpu):
     assert "missing" not in optally("doctor").stdout
+
+
+def test_the_self_test_passes_on_cuda(optally, needs_gpu):
+    lines = lines_of(optally("doctor", "--self-test"))
+    assert lines["Launches"].startswith("passed   10 of 10")
+    assert all(lines[name].startswith("passed") for name in ("Own kernels", "cuDNN", "cuBLAS", "Capture", "Self-test"))
+
+
+def test_the_self_test_fails_without_a_gpu(optally):
+    assert lines_of(optally("doctor", "--self-test", env=NO_GPU, status=3))["Self-test"] == "FAILED   it needs a GPU"
