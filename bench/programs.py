@@ -1,6 +1,8 @@
-"""Running the programs that benchmarks time."""
+"""Running the programs that benchmarks time, and choosing which."""
 
 import ctypes
+import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -11,6 +13,11 @@ def output_of(*command: str | int | Path, env: dict[str, str] | None = None, std
     if result.returncode != 0:
         raise RuntimeError(f"{command[0]} failed: {result.stderr.strip()[-400:]}")
     return result.stdout
+
+
+def wanted(case: str) -> bool:
+    """OPTALLY_CASES is a regular expression that chooses some of a benchmark's cases."""
+    return re.search(os.environ.get("OPTALLY_CASES", ""), case) is not None
 
 
 def has_gpu() -> bool:

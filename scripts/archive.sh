@@ -14,9 +14,9 @@ tree=$stage/$name
 cmake --install "$build" --prefix "$tree" --strip >/dev/null
 if [[ $kind == gpu-bundle ]]; then
   cmake --install "$build" --prefix "$tree" --strip --component gpu-check >/dev/null
-  git ls-files --cached --others --exclude-standard bench samples tests pyproject.toml | xargs -d '\n' cp --parents -t "$tree"
+  git ls-files --cached --others --exclude-standard bench samples scripts/gpu_check tests pyproject.toml | xargs -d '\n' cp --parents -t "$tree"
   "$3" tests/ops/onnx_data.py "$tree/onnx-data"
-  install scripts/gpu_check.py "$tree/gpu-check"
+  install scripts/gpu_check/gpu-check.sh "$tree/gpu-check"
 fi
 find "$tree/lib/optally" -type f -exec strip --strip-unneeded {} +
 scripts/licences.sh "$tree" "$env_root"

@@ -12,9 +12,10 @@ from torch import nn
 from torch.nn import functional
 from torch.profiler import ProfilerActivity, profile
 
+from bench.executor.contest import pytorch_has_gpu
 from bench.executor.sample_module import Sample
 from bench.executor.timing import THREADS, in_turns, optally_timer, run_command, timer
-from bench.programs import output_of
+from bench.programs import output_of, wanted
 from bench.result import Figure, Result, Unmeasured
 from samples.export_model import Inputs, build, example_inputs, export
 
@@ -107,15 +108,19 @@ def measure(bin_dir: Path) -> Iterator[Result]:
     torch.set_num_threads(THREADS)
     torch.backends.cudnn.allow_tf32 = False
     torch.backends.cudnn.benchmark = True
-    if not torch.cuda.is_available():
+    if not pytorch_has_gpu():
         yield Unmeasured("training on a GPU", "PyTorch finds no GPU")
-    for device in ["cuda", "cpu"] if torch.cuda.is_available() else ["cpu"]:
+    for device in ["cuda", "cpu"] if pytorch_has_gpu() else ["cpu"]:
         for name, iterations in SAMPLE_ITERATIONS.items():
+            if not wanted(f"{device} {name}"):
+                continue
             sample = Sample(name)
             yield from compare(
                 bin_dir / "optally", Job(name, sample.path, sample, sample.example, iterations), device, "fp32"
             )
         for name, batch in BATCHES[device].items():
+            if not wanted(f"{device} {name}"):
+                continue
             with tempfile.TemporaryDirectory() as folder:
                 job = Job(
                     name,

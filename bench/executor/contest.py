@@ -21,6 +21,10 @@ from samples.export_model import build, example_inputs, export
 MODELS = ["resnet50", "mobilenet_v3_large", "vit_b_16", "bert"]
 
 
+def pytorch_has_gpu() -> bool:
+    return bool(torch.cuda.is_available())
+
+
 def fold_batch_norms(module: torch.nn.Module) -> torch.nn.Module:
     """The exporter folds a batch norm into the convolution before it, so for equal work PyTorch must too."""
     children = list(module.named_children())

@@ -7,7 +7,6 @@ followed, each with the times that the average warp issues it.
 import math
 import os
 import random
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from bench.kernels.launches import BUFFER_SPACING, WORKSPACE, Launch, buffer_add
 from bench.kernels.operation import Operation
 from bench.kernels.sass import CannotFollowError
 from bench.kernels.threads import WARP_SIZE
+from bench.programs import wanted
 from bench.result import Counts, Figure, Result, Unmeasured
 
 # An H100 SXM: 132 multiprocessors, each with four schedulers that issue one warp instruction a cycle.
@@ -104,10 +104,9 @@ def measure(bin_dir: Path) -> Iterator[Result]:
     if not kernels:
         yield Unmeasured("instructions", f"the build has no {ARCHITECTURE} machine code")
         return
-    pattern = os.environ.get("OPTALLY_CASES", "")
-    cases = {name: operation for name, operation in all_cases().items() if re.search(pattern, name)}
+    cases = {name: operation for name, operation in all_cases().items() if wanted(name)}
     if not cases:
-        raise ValueError(f"no case matches OPTALLY_CASES={pattern}; names are like '{next(iter(all_cases()))}'")
+        raise ValueError(f"no case matches OPTALLY_CASES; names are like '{next(iter(all_cases()))}'")
 
     sizes = {symbol: [size for _, size in kernel.parameters] for symbol, kernel in kernels.items()}
     launches = launches_of(program, list(cases.values()), sizes)

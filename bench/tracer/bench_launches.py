@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.programs import has_gpu, output_of
+from bench.programs import has_gpu, output_of, wanted
 from bench.result import Figure, Result, Unmeasured
 
 Command = list[str | Path]
@@ -42,6 +42,8 @@ def compare(name: str, program: Command, in_python: bool, bin_dir: Path, folder:
     plain, steps = step_ns(under("none"))
     ours, _ = step_ns([*record, "--", *under("none")])
     launches = json.loads(output_of(bin_dir / "optally", "report", capture, "--format", "json"))["summary"]["gpu_calls"]
+    if launches == 0:
+        raise RuntimeError("optally recorded no GPU work")
 
     def added(nanos: float) -> float:
         return float((nanos - plain) * steps / launches)
@@ -78,8 +80,11 @@ def measure(bin_dir: Path) -> Iterator[Result]:
         Path(__file__).with_name("torch_workload.py"),
     ]
     with tempfile.TemporaryDirectory() as folder:
-        yield from compare("C++ loop", [bin_dir / "bench_launches"], False, bin_dir, Path(folder))
+        if wanted("C++ loop"):
+            yield from compare("C++ loop", [bin_dir / "bench_launches"], False, bin_dir, Path(folder))
         for workload in ("loop", "resnet50"):
+            if not wanted(f"PyTorch {workload}"):
+                continue
             try:
                 yield from compare(f"PyTorch {workload}", [*python, workload], True, bin_dir, Path(folder))
             except RuntimeError as error:

@@ -56,6 +56,8 @@ def record_script(record, needs_gpu, tmp_path):
     def run(package, text, **options):
         if not importlib.util.find_spec(package):
             pytest.skip(f"there is no {package}")
+        if package == "torch" and not importlib.import_module("torch").version.cuda:
+            pytest.skip("this PyTorch was built without CUDA")
         script = tmp_path / "script.py"
         script.write_text(text)
         return record(sys.executable, script, **options)

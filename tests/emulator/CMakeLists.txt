@@ -26,6 +26,7 @@ target_link_libraries(emulated_kernels PRIVATE optally_cuda_host)
 set_target_properties(emulated_kernels PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 add_library(emulated_libraries OBJECT cublas.cpp cudnn.cpp cudnn_interpreter.cpp tensors.cpp)
+set_source_files_properties(tensors.cpp PROPERTIES COMPILE_OPTIONS -mf16c)
 target_link_libraries(emulated_libraries PRIVATE optally_cuda_host DNNL::dnnl)
 
 # The whole CUDA back end, on the emulated device.
@@ -50,15 +51,20 @@ emulate_cuda(faults.cu)
 add_executable(emulator_faults faults.cu)
 target_link_libraries(emulator_faults PRIVATE optally_cuda_host emulated_runtime ${CMAKE_DL_LIBS})
 set_target_properties(emulator_faults PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-optally_pytest(emulator test_emulator.py)
+optally_pytest(emulator test_emulator.py test_other_machines.py)
 
-# emulated_pytest(NAME ARGUMENT...) runs the tests that need a GPU, from files under tests/, on the emulated device.
-function(emulated_pytest name)
+# emulated_pytest(NAME KEYWORDS FILE...) runs those tests of the CUDA back end that also match pytest's -k KEYWORDS.
+function(emulated_pytest name keywords)
   add_test(NAME emulated_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests
-    COMMAND ${tree}/emulate ${OPTALLY_TEST_PYTHON} -m pytest -q -k cuda ${ARGN})
+    COMMAND ${tree}/emulate ${OPTALLY_TEST_PYTHON} -m pytest -q -k "cuda and (${keywords})" ${ARGN})
+  set_tests_properties(emulated_${name} PROPERTIES COST 50
+    ENVIRONMENT "OMP_WAIT_POLICY=passive;XDG_CACHE_HOME=${tree}/cache")
 endfunction()
-emulated_pytest(operators ops/test_loading.py ops/test_nodes.py ops/test_operators.py ops/test_optimize.py
-  ops/test_precision.py)
-emulated_pytest(models ops/test_models.py)
-emulated_pytest(training train)
-emulated_pytest(reports cli/test_doctor.py cli/test_graph_tables.py cli/test_run.py)
+emulated_pytest(operators cuda
+  ops/test_loading.py ops/test_nodes.py ops/test_operators.py ops/test_optimize.py ops/test_precision.py)
+emulated_pytest(reports cuda cli/test_doctor.py cli/test_graph_tables.py cli/test_run.py)
+# The other networks would add ten minutes, and are left to ./dev gpu-rehearsal.
+emulated_pytest(models "case or sample-resnet18 or dynamo-bert or graph_to_report" ops/test_models.py)
+emulated_pytest(training "not resnet" train)
+
+add_subdirectory(rehearsal)
