@@ -69,7 +69,7 @@ void EventLog::turn_chunk() {
     ++epoch_;
   }
   header_.ticks = last_ticks_;
-  header_.restates = restate_at ? 1 : 0;
+  header_.restates = restate_at ? Restates::after_gap : Restates::no;
   ++header_.sequence;
   // Twice what is restated, so that a deep stack is not restated again after a few events.
   journal_.lend(seat_, header_, 2 * restated_words + spare_words);

@@ -138,7 +138,7 @@ void Journal::append_heap_chunks() {
     if (!chunk.heap) continue;
     // Its thread may be adding to it, so the header that goes into the file is a copy.
     const ChunkHeader& live = *chunk.header;
-    const uint64_t words = std::atomic_ref(chunk.header->words).load(std::memory_order_acquire);
+    const uint32_t words = std::atomic_ref(chunk.header->words).load(std::memory_order_acquire);
     std::string payload(bytes_of(ChunkHeader{live.ticks, live.log, live.tid, live.sequence, live.restates, words}));
     payload.append(reinterpret_cast<const char*>(chunk.words()), words * sizeof(uint32_t));
     file_->append(BlockType::ranges, payload);

@@ -40,8 +40,10 @@ class Maker {
   void add_steps(uint64_t steps) {
     std::vector<uint32_t> words(2 * chunk_words);
     uint32_t* out = words.data();
-    const ChunkHeader header{
-        .ticks = static_cast<uint64_t>(now_), .tid = tid, .sequence = chunks_, .restates = chunks_ == 0};
+    const ChunkHeader header{.ticks = static_cast<uint64_t>(now_),
+                             .tid = tid,
+                             .sequence = chunks_,
+                             .restates = chunks_ == 0 ? Restates::after_gap : Restates::no};
     if (chunks_++ == 0) {
       for (uint32_t op = 0; op < operators; ++op)
         out = put_definition(out, op, "", fmt::format("Op{}: node{}", op % 12, op));

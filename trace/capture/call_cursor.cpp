@@ -28,7 +28,8 @@ bool in_order(const std::vector<StoredCall>& calls, const Extent& extent) {
 
 class CallCursor : public Cursor {
  public:
-  explicit CallCursor(StreamReading& stream) : stream_(stream), join_(stream.all.index, *stream.facts.stream) {
+  explicit CallCursor(StreamReading& stream)
+      : stream_(stream), join_(stream.all.index, *stream.facts.stream, stream.all.unknown) {
     for (const Block& block : stream.facts.stream->blocks) {
       if (block.type == BlockType::calls) waiting_.push_back({&block});
     }
@@ -83,7 +84,7 @@ class CallCursor : public Cursor {
     const auto& [type, payload, extent] = *waiting_.back().block;
     waiting_.pop_back();
     stream_.all.bytes_read += payload.size;
-    Loaded block{decode<CallsBlock>(stream_.all.index.read(payload, buffer_)).calls};
+    Loaded block{decode<CallsBlock>(stream_.all.index.read(payload, buffer_), stream_.all.unknown).calls};
     if (!in_order(block.calls, extent)) throw Malformed();
     note_last_runtime_calls(block.calls);
     block.time = bounded(block.calls.front().middle());
@@ -120,6 +121,11 @@ class CallCursor : public Cursor {
   }
 
   void send(const StoredCall& call, Nanos middle) {
+    // Its records become orphans.
+    if (call.api > trace::Api::driver) {
+      ++stream_.all.unknown;
+      return;
+    }
     if (call.api == trace::Api::driver && last_runtime_calls_.contains(call.correlation)) return;
     Reading& all = stream_.all;
     const bool recording = stream_.ranges.recording();
@@ -131,7 +137,6 @@ class CallCursor : public Cursor {
       if (recording && resolve(stored, around)) all.out.record(record_);
     });
     if (!recording) return;
-    if (call.api > trace::Api::driver) throw Malformed();
     if (!has_record && !call.failed && call.name < launches_.size() && launches_[call.name] != 0) {
       stream_.note_recordless_launch(call);
     }
@@ -154,14 +159,18 @@ class CallCursor : public Cursor {
 
   bool in_window(Nanos time) const {
     const size_t passed = std::ranges::upper_bound(edges_, time) - edges_.begin();
-    return passed > 0 && stream_.facts.windows[passed - 1].change == WindowBlock::Change::opened;
+    if (passed == 0) return false;
+    const WindowBlock& window = stream_.facts.windows[passed - 1];
+    return window.change == WindowBlock::Change::opened &&
+           (!window.needs_trigger || stream_.ranges.was_recording(time));
   }
 
   /// Sets record_ to `stored` in the catalog's terms.
   bool resolve(const StoredRecord& stored, const std::vector<Label>& around_launch) {
     if (stored.kind > trace::GpuKind::memset || stored.copy > trace::CopyKind::p_to_p ||
         std::max(stored.source, stored.destination) > trace::MemoryKind::managed_static) {
-      throw Malformed();
+      ++stream_.all.unknown;
+      return false;
     }
     const auto device = stream_.facts.devices.find(stored.device);
     if (device == stream_.facts.devices.end()) {

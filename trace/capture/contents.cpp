@@ -7,28 +7,22 @@
 #include "trace/sizes.hpp"
 
 namespace optally::capture {
-namespace {
-
-void check(const std::vector<trace::TensorFacts>& tensors) {
-  for (const trace::TensorFacts& tensor : tensors) {
-    if (tensor.storage > trace::Storage::view) throw Malformed();
-  }
-}
-
-}  // namespace
 
 struct Contents::Ending {
   bool settled = false;
+  bool running = false;
   bool used_gpu = false;
 };
 
 Contents::Contents(const Index& index) {
   std::map<uint32_t, Ending> endings;
   bool any_settled = false;
+  bool any_running = false;
   for (const Stream& stream : index.streams()) {
     StreamFacts facts{.stream = &stream};
     Ending ending = read_stream(index, facts);
     any_settled = any_settled || ending.settled;
+    any_running = any_running || (ending.running && !ending.settled);
     if (facts.windows.empty()) continue;
     // An exec ends a program image without warning, but only GPU records can be lost by that.
     Ending& known = endings[facts.process];
@@ -38,23 +32,47 @@ Contents::Contents(const Index& index) {
   }
   if (index.damaged() || index.streams().empty()) {
     add(damage());
+  } else if (streams_.empty() && any_running) {
+    add({.note = "The capture is still being written, and recording has not started yet.", .incomplete = true});
   } else if (streams_.empty() && !processes_.empty()) {
     add({.note = "Recording never started: the delay, the range or the call that starts it did not come.",
          .incomplete = !any_settled});
   }
-  if (const auto cut = std::ranges::count(endings, false, [](auto& entry) { return entry.second.settled; })) {
-    add({.note = fmt::format("{} of {} processes crashed, were killed, left by _exit or were still recording.", cut,
-                             endings.size()),
+  add_endings(endings);
+}
+
+void Contents::add_endings(const std::map<uint32_t, Ending>& endings) {
+  size_t running = 0;
+  size_t cut = 0;
+  bool gpu_records_missing = false;
+  for (const auto& [process, ending] : endings) {
+    if (ending.settled) continue;
+    ++(ending.running ? running : cut);
+    gpu_records_missing = gpu_records_missing || ending.used_gpu;
+  }
+  if (running != 0) {
+    add({.note = fmt::format("The capture is still being written by {} of {} processes.", running, endings.size()),
          .incomplete = true});
   }
-  if (std::ranges::any_of(endings, [](auto& entry) { return !entry.second.settled && entry.second.used_gpu; })) {
+  if (cut != 0) {
+    add({.note = fmt::format("{} of {} processes crashed, were killed or left by _exit.", cut, endings.size()),
+         .incomplete = true});
+  }
+  if (gpu_records_missing) {
     add({.note =
              "The last API calls and GPU records, which CUPTI had not yet delivered, are missing and not counted."});
   }
 }
 
+template <class Enum>
+void Contents::default_if_unknown(Enum& value, Enum last_known) {
+  if (value <= last_known) return;
+  value = {};
+  ++unknown_;
+}
+
 Contents::Ending Contents::read_stream(const Index& index, StreamFacts& facts) {
-  Ending ending;
+  Ending ending{.running = facts.stream->running};
   bool has_process = false;
   std::map<int64_t, DeviceBlock> devices;
   std::string buffer;
@@ -63,7 +81,7 @@ Contents::Ending Contents::read_stream(const Index& index, StreamFacts& facts) {
     const std::string_view bytes = index.read(block.payload, buffer);
     switch (block.type) {
       case BlockType::process: {
-        const auto process = decode<ProcessBlock>(bytes);
+        const auto process = decode<ProcessBlock>(bytes, unknown_);
         facts.process = processes_.try_emplace({process.pid, process.birth}, processes_.size()).first->second;
         catalog_.processes.resize(processes_.size());
         catalog_.processes[facts.process] = {process.pid, process.name, process.rank};
@@ -71,52 +89,62 @@ Contents::Ending Contents::read_stream(const Index& index, StreamFacts& facts) {
         break;
       }
       case BlockType::clock:
-        facts.clock.add(decode<ClockBlock>(bytes));
+        facts.clock.add(decode<ClockBlock>(bytes, unknown_));
         break;
       case BlockType::window: {
-        const auto window = decode<WindowBlock>(bytes);
-        ending.settled = window.change == WindowBlock::Change::settled;
-        if (!ending.settled) facts.windows.push_back(window);
+        const auto window = decode<WindowBlock>(bytes, unknown_);
+        if (window.change > WindowBlock::Change::copied) {
+          ++unknown_;
+        } else if (window.change == WindowBlock::Change::copied) {
+          ending.running = true;
+        } else {
+          ending.settled = window.change == WindowBlock::Change::settled;
+          if (!ending.settled) facts.windows.push_back(window);
+        }
         break;
       }
       case BlockType::strings:
-        for (const std::string& text : decode<StringsBlock>(bytes).strings) {
+        for (const std::string& text : decode<StringsBlock>(bytes, unknown_).strings) {
           facts.strings.push_back(catalog_.names.intern(text));
         }
         ending.used_gpu = true;
         break;
       case BlockType::device: {
-        const auto device = decode<DeviceBlock>(bytes);
+        const auto device = decode<DeviceBlock>(bytes, unknown_);
         devices[device.ordinal] = device;
         break;
       }
       case BlockType::thread_name: {
-        auto thread = decode<ThreadNameBlock>(bytes);
+        auto thread = decode<ThreadNameBlock>(bytes, unknown_);
         facts.thread_names[thread.tid] = std::move(thread.name);
         break;
       }
       case BlockType::operator_facts: {
-        auto described = decode<OperatorBlock>(bytes);
-        check(described.facts.inputs);
-        check(described.facts.outputs);
+        auto described = decode<OperatorBlock>(bytes, unknown_);
+        for (auto* tensors : {&described.facts.inputs, &described.facts.outputs}) {
+          for (trace::TensorFacts& tensor : *tensors) default_if_unknown(tensor.storage, trace::Storage::view);
+        }
         catalog_.operators[catalog_.names.intern(described.range)] =
             trace::with_possible_sizes(std::move(described.facts));
         break;
       }
       case BlockType::assignment:
-        if (catalog_.assignments.emplace_back(decode<AssignmentBlock>(bytes)).pass > trace::Pass::update)
-          throw Malformed();
+        catalog_.assignments.push_back(decode<AssignmentBlock>(bytes, unknown_));
+        default_if_unknown(catalog_.assignments.back().pass, trace::Pass::update);
         break;
       case BlockType::property: {
-        auto property = decode<PropertyBlock>(bytes);
+        auto property = decode<PropertyBlock>(bytes, unknown_);
         catalog_.properties[property.key] = std::move(property.value);
         break;
       }
       case BlockType::loss:
-        add(decode<LossBlock>(bytes));
+        add(decode<LossBlock>(bytes, unknown_));
+        break;
+      case BlockType::graph_nodes:
+        facts.earlier_graphs = decode<GraphNodesBlock>(bytes, unknown_);
         break;
       default:
-        throw Malformed();
+        ++unknown_;
     }
   }
   for (const auto& [ordinal, device] : devices) facts.devices[ordinal] = device_index(device);

@@ -24,6 +24,8 @@ struct Reading {
   uint64_t launches_without_record = 0;
   uint64_t records_without_device = 0;
   uint64_t replays_of_unseen_graphs = 0;
+  /// Events, fields and values of a later release.
+  uint64_t unknown = 0;
 
   trace::Nanos advance(trace::Nanos time) { return now = std::max(now, time); }
 };

@@ -13,6 +13,23 @@
 
 namespace optally::capture {
 
+/// The file's first block, which belongs to no stream. Times are nanoseconds since the epoch.
+struct RunBlock {
+  static constexpr BlockType type = BlockType::run;
+  /// A hash of the name of the one host whose processes append to the file.
+  uint64_t host = 0;
+  trace::Nanos launched_at = 0;
+  /// 0 until the capture is compacted.
+  trace::Nanos finished_at = 0;
+};
+void fields(auto& io, RunBlock& block) { io(block.host, block.launched_at, block.finished_at); }
+
+/// Says that the stream's last chunks may be in a live file.
+struct LiveFileBlock {
+  static constexpr BlockType type = BlockType::live_file;
+};
+void fields(auto&, LiveFileBlock&) {}
+
 /// A stream's first block. After an exec, a new stream has the same pid and birth.
 struct ProcessBlock {
   static constexpr BlockType type = BlockType::process;
@@ -32,14 +49,16 @@ struct ClockBlock {
 void fields(auto& io, ClockBlock& block) { io(block.ticks, block.nanos); }
 
 /// Ranges and calls count only between an `opened` and the next `closed`. `settled` says that everything up to here
-/// is in the file.
+/// is in the file, and `copied` that the process was still recording when this copy of the file was made.
 struct WindowBlock {
   static constexpr BlockType type = BlockType::window;
-  enum class Change : uint8_t { opened, closed, settled };
+  enum class Change : uint8_t { opened, closed, settled, copied };
   Change change = Change::opened;
   uint64_t ticks = 0;
+  /// Of an opening: only the parts of the window in which a trigger is open count.
+  bool needs_trigger = false;
 };
-void fields(auto& io, WindowBlock& block) { io(block.change, block.ticks); }
+void fields(auto& io, WindowBlock& block) { io(block.change, block.ticks, block.needs_trigger); }
 
 /// Names of API calls and kernels. A stream's strings are numbered from 1 in the order of the file. A stream
 /// that traces CUDA starts with an empty one.
@@ -83,17 +102,16 @@ struct CallsBlock {
 };
 void fields(auto& io, CallsBlock& block) {
   io(block.extent);
-  io.count(block.calls);
   const StoredCall origin;
   const StoredCall* previous = &origin;
-  for (StoredCall& call : block.calls) {
+  io.list(block.calls, [&](StoredCall& call) {
     io.relative(call.start, previous->end);
     io.relative(call.end, call.start);
     io.relative(call.correlation, previous->correlation);
     io.relative(call.tid, previous->tid);
     io(call.name, call.api, call.failed);
     previous = &call;
-  }
+  });
 }
 
 /// `name` numbers a string and `device` is a CUDA ordinal; `process` and `captured` are not stored.
@@ -116,10 +134,9 @@ struct RecordsBlock {
 };
 void fields(auto& io, RecordsBlock& block) {
   io(block.extent);
-  io.count(block.records);
   const StoredRecord origin;
   const StoredRecord* previous = &origin;
-  for (StoredRecord& record : block.records) {
+  io.list(block.records, [&](StoredRecord& record) {
     io.relative(record.start, previous->end);
     io.relative(record.end, record.start);
     io.relative(record.correlation, previous->correlation);
@@ -132,7 +149,31 @@ void fields(auto& io, RecordsBlock& block) {
       io(record.bytes, record.copy, record.source, record.destination);
     }
     previous = &record;
-  }
+  });
+}
+
+/// The nodes of CUDA graphs that the process built before this capture began.
+struct GraphNodesBlock {
+  static constexpr BlockType type = BlockType::graph_nodes;
+  /// One opening of a range. They are numbered from 1, and 0 stands for none.
+  struct Range {
+    uint32_t parent = 0;
+    std::string domain;
+    std::string name;
+  };
+  struct Node {
+    uint64_t id = 0;
+    /// The innermost range at its creation. It does not apply to a clone.
+    uint32_t range = 0;
+    /// The node that it is a clone of, or 0.
+    uint64_t original = 0;
+  };
+  std::vector<Range> ranges;
+  std::vector<Node> nodes;
+};
+void fields(auto& io, GraphNodesBlock& block) {
+  io.list(block.ranges, [&](GraphNodesBlock::Range& range) { io(range.parent, range.domain, range.name); });
+  io.list(block.nodes, [&](GraphNodesBlock::Node& node) { io(node.id, node.range, node.original); });
 }
 
 /// Comes before the first record of its ordinal. A later one for the same ordinal replaces it.
@@ -190,6 +231,11 @@ struct LossBlock {
 };
 void fields(auto& io, LossBlock& block) {
   io(block.dropped_records, block.gpu_untraced, block.muted_apis, block.note, block.incomplete);
+}
+
+/// A block as it lies in the file.
+inline std::string framed(BlockType type, uint64_t stream, std::string_view payload) {
+  return std::string(bytes_of(header_for(type, stream, payload))).append(payload);
 }
 
 inline LossBlock damage() { return {.note = "Part of the capture is missing or damaged.", .incomplete = true}; }

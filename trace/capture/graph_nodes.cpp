@@ -10,6 +10,21 @@ uint32_t GraphNodes::add_range(uint32_t parent, Label label) {
   return ranges_.size() - 1;
 }
 
+void GraphNodes::add_earlier(const GraphNodesBlock& earlier, trace::Names& names) {
+  for (const GraphNodesBlock::Range& range : earlier.ranges) {
+    if (range.parent >= ranges_.size()) throw Malformed();
+    add_range(range.parent, {names.intern(range.name), names.intern(range.domain)});
+  }
+  for (const GraphNodesBlock::Node& node : earlier.nodes) {
+    if (node.range >= ranges_.size()) throw Malformed();
+    if (node.original != 0) {
+      clone(node.id, node.original);
+    } else {
+      create(node.id, node.range);
+    }
+  }
+}
+
 // Instantiating a graph both creates and clones each node. The clone wins, in whichever order they come.
 void GraphNodes::create(uint64_t node, uint32_t range) { nodes_.try_emplace(node, range); }
 

@@ -4,7 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "trace/catalog.hpp"
+#include "trace/capture/format.hpp"
 
 namespace optally::capture {
 
@@ -38,6 +38,8 @@ class GraphNodes {
   /// Numbers an open range that has a node in it. `parent` is the number of the range around it, or 0.
   uint32_t add_range(uint32_t parent, Label label);
 
+  /// It comes before anything else is added.
+  void add_earlier(const GraphNodesBlock& earlier, trace::Names& names);
   void create(uint64_t node, uint32_t range);
   void clone(uint64_t node, uint64_t original);
 

@@ -6,48 +6,43 @@
 
 #include <system_error>
 
+#include "trace/capture/live.hpp"
+#include "trace/capture/locks.hpp"
 #include "trace/capture/reader.hpp"
 
 namespace optally::capture {
 namespace {
 
-template <class Content>
-Block block_of(Content content) {
-  return {.type = Content::type, .payload = {.copy = encode(content)}};
-}
-
 /// Of two versions of the same length the appended one wins: a live one may have been reused as it was read.
-void add_chunk(Stream& stream, const ChunkHeader& header, Payload payload) {
+void add_chunk(Stream& stream, std::string_view bytes, Payload payload) {
+  if (bytes.size() < sizeof(ChunkHeader)) throw Malformed();
+  auto header = load<ChunkHeader>(bytes.data());
+  header.words = (bytes.size() - sizeof header) / sizeof(uint32_t);
   Chunk& known = stream.logs[header.log][header.sequence];
   if (header.words > known.header.words || (header.words == known.header.words && payload.copy.empty())) {
     known = {header, std::move(payload)};
   }
 }
 
-void add_live(Stream& stream, std::string_view live) {
-  if (const auto status = load<LiveStatus>(live.data()); status.error != 0) {
-    stream.blocks.push_back(block_of(WindowBlock{WindowBlock::Change::closed, status.ticks}));
-    stream.blocks.push_back(
-        block_of(LossBlock{.note = fmt::format("Recording ended early because the capture could not be written: {}.",
-                                               std::generic_category().message(static_cast<int>(status.error))),
-                           .incomplete = true}));
-  }
+BlockVisitor add_copies_to(Stream& stream) {
+  return [&stream](BlockType type, std::string_view bytes) {
+    Payload copy{.copy = std::string(bytes)};
+    if (type == BlockType::ranges) return add_chunk(stream, bytes, std::move(copy));
+    stream.blocks.push_back({type, std::move(copy)});
+  };
+}
+
+void add_live_block(Stream& stream, std::string_view live) {
+  read_live_status(load<LiveStatus>(live.data()), add_copies_to(stream));
   for (size_t i = 0; i < live_chunks; ++i) {
-    const std::string_view chunk = live.substr(sizeof(LiveStatus) + i * chunk_bytes, chunk_bytes);
-    const auto header = load<ChunkHeader>(chunk.data());
-    if (header.words == 0 || header.words > chunk_words) continue;
-    add_chunk(stream, header, {.copy = std::string(chunk.substr(0, sizeof header + header.words * sizeof(uint32_t)))});
+    read_live_chunk(live.substr(sizeof(LiveStatus) + i * chunk_bytes, chunk_bytes), add_copies_to(stream));
   }
 }
 
 }  // namespace
 
-Index::Descriptor::~Descriptor() {
-  if (number >= 0) close(number);
-}
-
-Index::Index(const std::filesystem::path& path) : path_(path), file_{open(path.c_str(), O_RDONLY | O_CLOEXEC)} {
-  if (file_.number < 0) throw std::system_error(errno, std::generic_category(), "cannot read " + path.string());
+Index::Index(const std::filesystem::path& path) : path_(path), file_(open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+  if (!file_.is_open()) throw std::system_error(errno, std::generic_category(), "cannot read " + path.string());
   std::string buffer;
   const std::string_view head = read_at(0, sizeof header_, buffer);
   if (!trace::is_capture(head)) {
@@ -58,8 +53,8 @@ Index::Index(const std::filesystem::path& path) : path_(path), file_{open(path.c
     return;
   }
   header_ = load<FileHeader>(head.data());
-  if (header_.version != format_version) {
-    throw std::runtime_error(fmt::format("{} has capture format {}, and this optally reads format {}: upgrade optally",
+  if (header_.version == 0 || header_.version > format_version) {
+    throw std::runtime_error(fmt::format("{} has capture format {}, and this optally reads up to {}: upgrade optally",
                                          path.string(), header_.version, format_version));
   }
   scan();
@@ -76,7 +71,7 @@ std::string_view Index::read_at(uint64_t offset, size_t size, std::string& buffe
   if (buffer.size() < size) buffer.resize(size);
   size_t done = 0;
   while (done < size) {
-    const ssize_t count = TEMP_FAILURE_RETRY(pread(file_.number, &buffer[done], size - done, offset + done));
+    const ssize_t count = TEMP_FAILURE_RETRY(pread(file_.number(), &buffer[done], size - done, offset + done));
     if (count < 0) throw std::system_error(errno, std::generic_category(), "cannot read " + path_.string());
     if (count == 0) break;
     done += count;
@@ -85,7 +80,7 @@ std::string_view Index::read_at(uint64_t offset, size_t size, std::string& buffe
 }
 
 // Reads to wherever the file ends by then, not to where it ended at first: a running program appends a chunk before
-// it reuses its place in a live block, so a chunk that the scan misses there lies ahead.
+// it reuses its live memory, so a chunk that the scan misses there lies ahead.
 void Index::scan() {
   std::string buffer;
   uint64_t offset = sizeof header_;
@@ -94,7 +89,7 @@ void Index::scan() {
     const std::string_view head = read_at(offset, sizeof(BlockHeader), buffer);
     if (head.empty()) break;
     const auto header = head.size() == sizeof(BlockHeader) ? load<BlockHeader>(head.data()) : BlockHeader{.sync = 0};
-    const uint64_t file_size = lseek(file_.number, 0, SEEK_END);
+    const uint64_t file_size = lseek(file_.number(), 0, SEEK_END);
     const uint64_t start = offset + sizeof header;
     if (header.sync == block_sync && header.size <= max_block_bytes && start + header.size <= file_size &&
         (header.type != BlockType::live || header.size == live_bytes)) {
@@ -106,12 +101,18 @@ void Index::scan() {
       }
       wasted += header.size;
     }
+    const bool reaches_past_end = start + (header.sync == block_sync ? header.size : 0) > file_size;
+    if (reaches_past_end && may_be_unfinished_write(file_size)) break;
     // A process that is killed while it writes leaves half a block, and others append after it.
     damaged_ = true;
     if (wasted > 2 * file_size) break;
     offset = next_sync(offset + 1);
   }
   damaged_ = damaged_ || offset < header_.size;
+}
+
+bool Index::may_be_unfinished_write(uint64_t file_size) const {
+  return find_held_byte(file_.number()) || static_cast<uint64_t>(lseek(file_.number(), 0, SEEK_END)) != file_size;
 }
 
 uint64_t Index::next_sync(uint64_t offset) const {
@@ -125,17 +126,26 @@ uint64_t Index::next_sync(uint64_t offset) const {
 }
 
 void Index::add(const BlockHeader& header, uint64_t offset, std::string_view payload) {
+  if (header.type == BlockType::run) {
+    run_ = decode<RunBlock>(payload);
+    return;
+  }
   const auto [place, is_new] = stream_indexes_.try_emplace(header.stream, streams_.size());
-  if (is_new) streams_.push_back({.id = header.stream});
+  if (is_new) {
+    // Asked before the rest is read, so that a process that ends meanwhile is not taken for one that crashed.
+    const bool running = find_held_byte(file_.number(), byte_of(header.stream), 1).has_value();
+    streams_.push_back({.id = header.stream, .running = running});
+  }
   Stream& stream = streams_[place->second];
 
   if (header.type == BlockType::live) {
-    add_live(stream, payload.substr(live_status_offset(offset) - offset));
+    add_live_block(stream, payload.substr(live_status_offset(offset) - offset));
+  } else if (header.type == BlockType::live_file) {
+    struct stat status{};
+    fstat(file_.number(), &status);
+    read_live_file(open_live_file(live_file_path(header_.run, stream.id), status.st_uid), add_copies_to(stream));
   } else if (header.type == BlockType::ranges) {
-    if (payload.size() < sizeof(ChunkHeader)) throw Malformed();
-    auto chunk = load<ChunkHeader>(payload.data());
-    chunk.words = (payload.size() - sizeof chunk) / sizeof(uint32_t);
-    add_chunk(stream, chunk, {offset, header.size});
+    add_chunk(stream, payload, {offset, header.size});
   } else {
     const bool has_extent = header.type == BlockType::calls || header.type == BlockType::records;
     stream.blocks.push_back({header.type, {offset, header.size}, has_extent ? decode<Extent>(payload) : Extent{}});

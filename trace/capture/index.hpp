@@ -6,10 +6,11 @@
 #include <vector>
 
 #include "trace/capture/format.hpp"
+#include "trace/descriptor.hpp"
 
 namespace optally::capture {
 
-/// Where a block's payload is: in the file, or in `copy` if it was taken from a live block.
+/// Where a block's payload is: in the file, or in `copy` if it was taken from live memory.
 struct Payload {
   uint64_t offset = 0;
   uint32_t size = 0;
@@ -31,14 +32,16 @@ struct Chunk {
 /// What one program image wrote.
 struct Stream {
   uint64_t id = 0;
+  /// Whether its process had the file open for writing during the scan.
+  bool running = false;
   /// All blocks but chunks, in the order of the file.
   std::vector<Block> blocks;
   /// By log and sequence: the longest version of each chunk.
   std::map<uint32_t, std::map<uint32_t, Chunk>> logs;
 };
 
-/// Finds the whole blocks of a capture. Live blocks become the chunks and losses that they hold, so that nothing
-/// else needs to know of them.
+/// Finds the whole blocks of a capture. Live files and live blocks become the chunks and losses that they hold, so that
+/// nothing else needs to know of them.
 class Index {
  public:
   explicit Index(const std::filesystem::path& path);
@@ -46,6 +49,7 @@ class Index {
   Index& operator=(const Index&) = delete;
 
   const FileHeader& header() const { return header_; }
+  const RunBlock& run() const { return run_; }
   const std::vector<Stream>& streams() const { return streams_; }
   /// Whether part of the file is missing or could not be read.
   bool damaged() const { return damaged_; }
@@ -54,19 +58,16 @@ class Index {
   std::string_view read(const Payload& payload, std::string& buffer) const;
 
  private:
-  struct Descriptor {
-    int number;
-    ~Descriptor();
-  };
-
   std::string_view read_at(uint64_t offset, size_t size, std::string& buffer) const;
   void scan();
+  bool may_be_unfinished_write(uint64_t file_size) const;
   uint64_t next_sync(uint64_t offset) const;
   void add(const BlockHeader& header, uint64_t offset, std::string_view payload);
 
   std::filesystem::path path_;
-  Descriptor file_;
+  trace::Descriptor file_;
   FileHeader header_;
+  RunBlock run_;
   std::vector<Stream> streams_;
   std::map<uint64_t, size_t> stream_indexes_;
   bool damaged_ = false;

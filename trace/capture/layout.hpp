@@ -19,7 +19,8 @@ std::string_view bytes_of(const T& value) {
 }
 
 inline constexpr std::array<char, 8> signature{'\x89', 'o', 'p', 't', 'a', 'l', 'l', 'y'};
-inline constexpr uint64_t format_version = 1;
+/// It rises only for a change that older readers would misread. They skip new blocks, fields, values and events.
+inline constexpr uint64_t format_version = 2;
 
 struct FileHeader {
   std::array<char, 8> magic = signature;
@@ -34,6 +35,7 @@ enum class BlockType : uint32_t {
   process = 1,
   clock,
   window,
+  /// Only version 1 has these.
   live,
   ranges,
   strings,
@@ -45,6 +47,9 @@ enum class BlockType : uint32_t {
   property,
   loss,
   assignment,
+  run,
+  live_file,
+  graph_nodes,
 };
 
 inline constexpr uint32_t block_sync = 0xb10c0f7a;
@@ -71,6 +76,16 @@ inline BlockHeader header_for(BlockType type, uint64_t stream, std::string_view 
           .checksum = static_cast<uint32_t>(hash(checked, stream + static_cast<uint32_t>(type)))};
 }
 
+/// What a chunk needs of the one before it.
+enum class Restates : uint32_t {
+  /// It goes on with that chunk's names and open ranges.
+  no,
+  /// That chunk was thrown away. This one defines its names and opens its log's open ranges anew.
+  after_gap,
+  /// It does the same, although that chunk may be in the file.
+  in_case,
+};
+
 /// Starts a chunk: a stretch of one log's range events, in 32-bit words.
 struct ChunkHeader {
   /// The time from which the first event counts.
@@ -79,10 +94,11 @@ struct ChunkHeader {
   /// 0 for the log of start/end ranges, which all threads share.
   uint32_t tid = 0;
   uint32_t sequence = 0;
-  /// 1 if the chunk defines its names and opens its log's open ranges anew, and so needs no earlier chunk.
-  uint32_t restates = 0;
-  /// In a live block this grows after each event, and 0 means that the chunk is free.
-  uint64_t words = 0;
+  Restates restates = Restates::no;
+  /// In a live chunk this grows after each event, and 0 means that the chunk is free.
+  uint32_t words = 0;
+  /// With Restates::in_case, how many of the first events only open the open ranges again.
+  uint32_t restated_events = 0;
 };
 
 /// An event's first word has its Op in the low bits and the ticks since the log's last event in the rest.
@@ -108,6 +124,10 @@ enum class Op : uint32_t {
   advance,
   /// Not an event: its upper bits are a name's number. Followed by: domain size, name size, and both texts, padded.
   define,
+  /// The same for a trigger. A stream that has triggers counts only while a range of such a name is open.
+  define_trigger,
+  /// This and the rest are for events to come. Followed by: how many more words the event has.
+  first_reserved,
 };
 
 inline constexpr uint32_t op_bits = 4;
@@ -124,10 +144,11 @@ constexpr uint32_t op_word(Op op, uint64_t value) {
 constexpr size_t definition_words(size_t text_bytes) { return 3 + (text_bytes + 3) / 4; }
 
 /// Writes the definition of name `id` and returns the word after it.
-inline uint32_t* put_definition(uint32_t* out, uint32_t id, std::string_view domain, std::string_view name) {
+inline uint32_t* put_definition(uint32_t* out, uint32_t id, std::string_view domain, std::string_view name,
+                                Op op = Op::define) {
   uint32_t* const end = out + definition_words(domain.size() + name.size());
   end[-1] = 0;
-  out[0] = op_word(Op::define, id);
+  out[0] = op_word(op, id);
   out[1] = domain.size();
   out[2] = name.size();
   char* const text = reinterpret_cast<char*>(out + 3);
@@ -147,14 +168,14 @@ inline uint32_t* put_event(uint32_t* out, Op op, uint64_t ticks) {
 inline constexpr size_t chunk_bytes = 64 << 10;
 inline constexpr size_t chunk_words = (chunk_bytes - sizeof(ChunkHeader)) / sizeof(uint32_t);
 
-/// A live block is mapped by its process, which records into it. It starts at the first multiple of 64 in the file
-/// after its header with a LiveStatus; `live_chunks` chunks follow.
+/// Starts the memory that a process records into: a live file, or a live block of version 1.
 struct alignas(64) LiveStatus {
   /// The errno and time of the write that failed and ended the recording, or 0.
   uint64_t error = 0;
   uint64_t ticks = 0;
 };
 
+/// A live block has its LiveStatus at the first multiple of 64 in the file after its header, and then the chunks.
 inline constexpr size_t live_chunks = 4;
 inline constexpr size_t live_bytes = 3 * sizeof(LiveStatus) + live_chunks * chunk_bytes;
 

@@ -6,7 +6,7 @@ namespace {
 using trace::Nanos;
 
 /// How many words follow the first, by Op.
-constexpr std::array<uint8_t, 1 << op_bits> operand_words{1, 0, 1, 1, 4, 2, 2, 4, 0, 0, 2};
+constexpr std::array<uint8_t, 1 << op_bits> operand_words{1, 0, 1, 1, 4, 2, 2, 4, 0, 0, 2, 2, 1, 1, 1, 1};
 
 class LogCursor : public Cursor {
  public:
@@ -24,8 +24,13 @@ class LogCursor : public Cursor {
         if (size > static_cast<size_t>(end_ - at_)) throw Malformed();
         if (op == Op::advance) {
           ticks_ += value << tick_bits;
-        } else if (op == Op::define) {
-          define(value);
+        } else if (op == Op::define || op == Op::define_trigger) {
+          define(value, op == Op::define_trigger);
+        } else if (op >= Op::first_reserved) {
+          ticks_ += value;
+          skip_unknown(size);
+        } else if (events_to_skip_ != 0) {
+          --events_to_skip_;
         } else {
           const Nanos time = stream_.facts.clock.nanos(ticks_ + value, line_);
           if (time > until) return time;
@@ -47,7 +52,7 @@ class LogCursor : public Cursor {
     return load<T>(at_ + (1 + word) * sizeof(uint32_t));
   }
 
-  Label label() const {
+  const Definition& name() const {
     if (operand(0) >= labels_.size()) throw Malformed();
     return labels_[operand(0)];
   }
@@ -55,10 +60,14 @@ class LogCursor : public Cursor {
   void open(const Chunk& chunk, Nanos time) {
     const ChunkHeader& header = chunk.header;
     stream_.all.bytes_read += chunk.payload.size;
-    if (header.restates != 0) {
+    const bool follows_on = thread_ != nullptr && header.sequence == sequence_ + 1;
+    events_to_skip_ = 0;
+    if (header.restates == Restates::in_case && follows_on) {
+      events_to_skip_ = header.restated_events;
+    } else if (header.restates != Restates::no) {
       thread_ = &stream_.ranges.thread(header.tid);
       stream_.ranges.abandon(stream_.all.advance(time), *thread_);
-    } else if (thread_ == nullptr || header.sequence != sequence_ + 1) {
+    } else if (!follows_on) {
       // Without the chunk before, this one's names and nesting are unknown.
       stream_.all.chunks_missing = true;
       if (thread_ != nullptr) stream_.ranges.abandon(stream_.all.advance(time), *std::exchange(thread_, nullptr));
@@ -70,7 +79,15 @@ class LogCursor : public Cursor {
     end_ = at_ + header.words * sizeof(uint32_t);
   }
 
-  void define(size_t number) {
+  /// Skips all of an event but the `known_size` bytes that say how long it is.
+  void skip_unknown(size_t known_size) {
+    const size_t rest = size_t{operand(0)} * sizeof(uint32_t);
+    if (known_size + rest > static_cast<size_t>(end_ - at_)) throw Malformed();
+    at_ += rest;
+    ++stream_.all.unknown;
+  }
+
+  void define(size_t number, bool trigger) {
     const size_t domain_size = operand(0);
     const size_t name_size = operand(1);
     const size_t size = definition_words(domain_size + name_size) * sizeof(uint32_t);
@@ -78,7 +95,7 @@ class LogCursor : public Cursor {
     const char* const text = at_ + definition_words(0) * sizeof(uint32_t);
     trace::Names& names = stream_.all.contents.catalog().names;
     if (number >= labels_.size()) make_room_for(number);
-    labels_[number] = {names.intern({text + domain_size, name_size}), names.intern({text, domain_size})};
+    labels_[number] = {{names.intern({text + domain_size, name_size}), names.intern({text, domain_size})}, trigger};
     at_ += size - definition_words(0) * sizeof(uint32_t);
   }
 
@@ -95,15 +112,15 @@ class LogCursor : public Cursor {
     OpenRanges& ranges = stream_.ranges;
     switch (op) {
       case Op::push:
-        return ranges.push(time, *thread_, label());
+        return ranges.push(time, *thread_, name());
       case Op::pop:
         return ranges.pop(time, *thread_, 0);
       case Op::pop_outer:
         return ranges.pop(time, *thread_, operand(0));
       case Op::mark:
-        return ranges.mark(time, *thread_, label());
+        return ranges.mark(time, *thread_, name().label);
       case Op::start:
-        return ranges.start(time, operand(1), operand<uint64_t>(2), label());
+        return ranges.start(time, operand(1), operand<uint64_t>(2), name());
       case Op::end:
         return ranges.end(time, operand<uint64_t>(0));
       case Op::node:
@@ -128,7 +145,8 @@ class LogCursor : public Cursor {
   const char* end_ = nullptr;
   uint64_t ticks_ = 0;
   TickClock::Line line_;
-  std::vector<Label> labels_;
+  std::vector<Definition> labels_;
+  uint32_t events_to_skip_ = 0;
 };
 
 }  // namespace

@@ -13,21 +13,37 @@ void OpenRanges::mark(Nanos time, Thread& thread, Label label) {
   if (recording_) out_.mark(time, index_of(thread), label.name, label.domain);
 }
 
-void OpenRanges::start(Nanos time, uint32_t tid, uint64_t id, Label label) {
-  const auto [place, is_new] = started_.try_emplace(id, label, ++openings_, tid, trace::flag::start_end);
-  if (is_new && recording_) emit_begin(time, thread(tid), place->second, 0);
+bool OpenRanges::was_recording(Nanos time) const {
+  return (std::ranges::upper_bound(edges_, time) - edges_.begin()) % 2 == 1;
+}
+
+void OpenRanges::start(Nanos time, uint32_t tid, uint64_t id, const Definition& name) {
+  if (started_.contains(id)) return;
+  if (name.trigger) count_trigger(time, 1);
+  Range& range = started_[id] = {name.label, ++openings_, tid, name.trigger, trace::flag::start_end};
+  if (recording_) emit_begin(time, thread(tid), range, 0);
 }
 
 void OpenRanges::end(Nanos time, uint64_t id) {
-  if (const auto entry = started_.extract(id)) close(time, entry.mapped(), 0);
+  const auto entry = started_.extract(id);
+  if (!entry) return;
+  close(time, entry.mapped(), 0);
+  if (entry.mapped().trigger) count_trigger(time, -1);
 }
 
 void OpenRanges::abandon(Nanos time, Thread& thread) {
-  for (const Range& range : std::views::reverse(thread.pushed)) close(time, range, trace::flag::unclosed);
+  int64_t triggers = 0;
+  const auto close_unclosed = [&](const Range& range) {
+    close(time, range, trace::flag::unclosed);
+    if (range.trigger) ++triggers;
+  };
+  for (const Range& range : std::views::reverse(thread.pushed)) close_unclosed(range);
   thread.pushed.clear();
-  if (thread.tid != 0) return;
-  for (const auto& [id, range] : std::views::reverse(started_)) close(time, range, trace::flag::unclosed);
-  started_.clear();
+  if (thread.tid == 0) {
+    for (const auto& [id, range] : std::views::reverse(started_)) close_unclosed(range);
+    started_.clear();
+  }
+  count_trigger(time, -triggers);
 }
 
 void OpenRanges::abandon_all(Nanos time) {
@@ -35,9 +51,22 @@ void OpenRanges::abandon_all(Nanos time) {
   for (const Range* range : std::views::reverse(ranges)) close(time, *range, trace::flag::unclosed);
 }
 
-void OpenRanges::set_recording(Nanos time, bool recording) {
+void OpenRanges::change_window(Nanos time, const WindowBlock& window) {
+  window_ = window;
+  update_recording(time);
+}
+
+void OpenRanges::count_trigger(Nanos time, int64_t change) {
+  open_triggers_ += change;
+  update_recording(time);
+}
+
+void OpenRanges::update_recording(Nanos time) {
+  const bool recording =
+      window_.change == WindowBlock::Change::opened && (!window_.needs_trigger || open_triggers_ > 0);
   if (recording == recording_) return;
   recording_ = recording;
+  edges_.push_back(time);
   const std::vector<Range*> ranges = in_order(nullptr);
   if (recording) {
     for (Range* range : ranges) emit_begin(time, thread(range->tid), *range, trace::flag::clipped);

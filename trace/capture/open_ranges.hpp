@@ -10,6 +10,12 @@
 
 namespace optally::capture {
 
+/// A name that a log has defined.
+struct Definition {
+  Label label;
+  bool trigger = false;
+};
+
 /// Follows one stream's ranges, recording or not, and passes on the parts that lie in its windows.
 class OpenRanges {
  public:
@@ -18,6 +24,7 @@ class OpenRanges {
     /// Counts the stream's openings.
     uint64_t order = 0;
     uint32_t tid = 0;
+    bool trigger = false;
     uint8_t flags = 0;
     /// While recording: the catalog's thread and the batcher's index.
     uint32_t thread = 0;
@@ -37,6 +44,8 @@ class OpenRanges {
       : contents_(contents), stream_(stream), nodes_(nodes), out_(out) {}
 
   bool recording() const { return recording_; }
+  /// Whether the stream was recording at `time`, as far as it has been read.
+  bool was_recording(trace::Nanos time) const;
   /// The reference stays valid.
   Thread& thread(uint32_t tid);
 
@@ -45,8 +54,9 @@ class OpenRanges {
     return *thread.index;
   }
 
-  void push(trace::Nanos time, Thread& thread, Label label) {
-    Range& range = thread.pushed.emplace_back(label, ++openings_, thread.tid);
+  void push(trace::Nanos time, Thread& thread, const Definition& name) {
+    if (name.trigger) count_trigger(time, 1);
+    Range& range = thread.pushed.emplace_back(name.label, ++openings_, thread.tid, name.trigger);
     if (recording_) emit_begin(time, thread, range, 0);
   }
 
@@ -54,17 +64,19 @@ class OpenRanges {
   void pop(trace::Nanos time, Thread& thread, size_t inner) {
     if (inner >= thread.pushed.size()) return;
     const auto range = thread.pushed.end() - 1 - inner;
+    const bool trigger = range->trigger;
     close(time, *range, 0);
     thread.pushed.erase(range);
+    if (trigger) count_trigger(time, -1);
   }
 
   void mark(trace::Nanos time, Thread& thread, Label label);
-  void start(trace::Nanos time, uint32_t tid, uint64_t id, Label label);
+  void start(trace::Nanos time, uint32_t tid, uint64_t id, const Definition& name);
   void end(trace::Nanos time, uint64_t id);
   /// Ends, as unclosed, the thread's pushed ranges; for thread 0, the start/end ranges.
   void abandon(trace::Nanos time, Thread& thread);
   void abandon_all(trace::Nanos time);
-  void set_recording(trace::Nanos time, bool recording);
+  void change_window(trace::Nanos time, const WindowBlock& window);
   void create_node(Thread& thread, uint64_t node);
   /// The labels of the thread's open ranges, sorted.
   std::vector<Label> labels(Thread& thread);
@@ -79,6 +91,10 @@ class OpenRanges {
     if (recording_) out_.end(time, range.thread, range.index, flags);
   }
 
+  void count_trigger(trace::Nanos time, int64_t change);
+  /// Begins or ends all open ranges if recording has started or stopped.
+  void update_recording(trace::Nanos time);
+
   /// The open ranges of one thread, or of all, outermost first.
   std::vector<Range*> in_order(Thread* only);
 
@@ -89,7 +105,11 @@ class OpenRanges {
   std::unordered_map<uint32_t, Thread> threads_;
   std::map<uint64_t, Range> started_;
   uint64_t openings_ = 0;
+  WindowBlock window_{WindowBlock::Change::closed};
+  int64_t open_triggers_ = 0;
   bool recording_ = false;
+  /// When recording started and stopped, in turn.
+  std::vector<trace::Nanos> edges_;
 };
 
 }  // namespace optally::capture

@@ -20,7 +20,7 @@ class WindowCursor : public Cursor {
       const WindowBlock& window = stream_.facts.windows[next_];
       const Nanos time = stream_.facts.clock.nanos(window.ticks, line_);
       if (time > until) return time;
-      stream_.ranges.set_recording(stream_.all.advance(time), window.change == WindowBlock::Change::opened);
+      stream_.ranges.change_window(stream_.all.advance(time), window);
     }
     return finished;
   }
@@ -37,6 +37,7 @@ class Merge {
   explicit Merge(Reading& reading) {
     for (const StreamFacts& facts : reading.contents.streams()) {
       Running& running = streams_.emplace_back(reading, facts);
+      running.stream.nodes.add_earlier(facts.earlier_graphs, reading.contents.catalog().names);
       add(running, std::make_unique<WindowCursor>(running.stream));
       add(running, call_cursor(running.stream));
       for (const auto& [log, chunks] : facts.stream->logs) add(running, log_cursor(running.stream, chunks));
@@ -124,6 +125,11 @@ class CaptureSource : public trace::Source {
     contents_.catalog().losses.launches_without_record = reading.launches_without_record;
     contents_.add({.dropped_records = reading.records_without_device});
     if (reading.chunks_missing) contents_.add(damage());
+    if (const uint64_t unknown = contents_.unknown() + reading.unknown; unknown != 0) {
+      contents_.add({.note = fmt::format("A later optally wrote this capture. Blocks, fields and events that this one "
+                                         "does not know, and skipped: {}.",
+                                         unknown)});
+    }
     if (reading.replays_of_unseen_graphs != 0) {
       contents_.add({.note = fmt::format("{} GPU records come from CUDA graphs built before tracing began, and belong "
                                          "only to the ranges open at their launch.",

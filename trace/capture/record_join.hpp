@@ -10,7 +10,8 @@ namespace optally::capture {
 /// Finds one stream's GPU records by correlation id, holding only the blocks that the calls have reached.
 class RecordJoin {
  public:
-  RecordJoin(const Index& index, const Stream& stream) : index_(index) {
+  /// `unknown` counts the blocks that have fields of a later release.
+  RecordJoin(const Index& index, const Stream& stream, uint64_t& unknown) : index_(index), unknown_(unknown) {
     for (const Block& block : stream.blocks) {
       if (block.type == BlockType::records) waiting_.push_back(&block);
     }
@@ -63,7 +64,7 @@ class RecordJoin {
   };
 
   void load_next() {
-    auto block = decode<RecordsBlock>(index_.read(waiting_.back()->payload, buffer_));
+    auto block = decode<RecordsBlock>(index_.read(waiting_.back()->payload, buffer_), unknown_);
     waiting_.pop_back();
     if (block.records.empty() || !std::ranges::is_sorted(block.records, {}, &StoredRecord::correlation)) {
       throw Malformed();
@@ -72,6 +73,7 @@ class RecordJoin {
   }
 
   const Index& index_;
+  uint64_t& unknown_;
   /// The block with the lowest ids is last.
   std::vector<const Block*> waiting_;
   std::list<Loaded> loaded_;

@@ -1,5 +1,7 @@
 #include "trace/capture/save.hpp"
 
+#include <chrono>
+
 #include "trace/capture/index.hpp"
 
 namespace optally::trace {
@@ -8,15 +10,21 @@ using namespace capture;
 
 void save_capture(const std::filesystem::path& from, OutputFile& to) {
   const Index index(from);
-  const Payload damage_note{.copy = encode(damage())};
+  RunBlock run = index.run();
+  if (run.finished_at == 0) {
+    run.finished_at = std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+  }
   const auto each_block = [&](auto visit) {
+    visit(BlockType::run, 0, {.copy = encode(run)});
     for (const Stream& stream : index.streams()) {
       for (const Block& block : stream.blocks) visit(block.type, stream.id, block.payload);
       for (const auto& [log, chunks] : stream.logs) {
         for (const auto& [sequence, chunk] : chunks) visit(BlockType::ranges, stream.id, chunk.payload);
       }
+      if (stream.running)
+        visit(BlockType::window, stream.id, {.copy = encode(WindowBlock{WindowBlock::Change::copied})});
     }
-    if (index.damaged()) visit(BlockType::loss, 0, damage_note);
+    if (index.damaged()) visit(BlockType::loss, 0, {.copy = encode(damage())});
   };
 
   FileHeader header{.run = index.header().run, .size = sizeof header};

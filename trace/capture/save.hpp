@@ -6,7 +6,7 @@
 
 namespace optally::trace {
 
-/// Writes a finished copy of a capture, without the space that its programs recorded into, and commits `to`.
+/// Writes a finished copy of a capture, with what its live files hold and without repeated chunks, and commits `to`.
 void save_capture(const std::filesystem::path& from, OutputFile& to);
 
 }  // namespace optally::trace

@@ -2,6 +2,9 @@
 
 // Payloads are sequences of variable-length integers. A type lists its fields once, in a `fields(io, value)`
 // function, which both the Encoder and the Decoder walk.
+//
+// A block grows at its end only: fields that a payload lacks keep their defaults, and bytes after the last known field
+// are skipped. The items of a list cannot grow, so a new field of an item is a second list at the block's end.
 
 #include <array>
 #include <concepts>
@@ -28,8 +31,11 @@ class Encoder {
     put(static_cast<int64_t>(static_cast<uint64_t>(value) - static_cast<uint64_t>(base)));
   }
 
-  /// Stores a vector's size; the caller then walks its elements.
-  void count(const auto& values) { put(values.size()); }
+  /// Stores a vector whose items' fields `walk` lists.
+  void list(auto& values, auto walk) {
+    put(values.size());
+    for (auto& value : values) walk(value);
+  }
 
   std::string take() { return std::move(bytes_); }
 
@@ -42,7 +48,7 @@ class Encoder {
     bytes_.push_back(static_cast<char>(bits));
   }
   void put(std::string& text) {
-    count(text);
+    put(text.size());
     bytes_ += text;
   }
   template <class T>
@@ -52,8 +58,7 @@ class Encoder {
   }
   template <class T>
   void put(std::vector<T>& values) {
-    count(values);
-    for (T& value : values) put(value);
+    list(values, [this](T& value) { put(value); });
   }
   template <class T>
     requires std::is_class_v<T>
@@ -72,7 +77,10 @@ class Decoder {
  public:
   explicit Decoder(std::string_view bytes) : at_(bytes.data()), end_(at_ + bytes.size()) {}
 
-  void operator()(auto&... values) { (get(values), ...); }
+  void operator()(auto&... values) { (get_if_present(values), ...); }
+
+  /// Whether there are bytes after the fields that have been read.
+  bool has_more() const { return at_ < end_; }
 
   template <std::integral T>
   void relative(T& value, T base) {
@@ -81,15 +89,26 @@ class Decoder {
     value = static_cast<T>(static_cast<uint64_t>(base) + static_cast<uint64_t>(difference));
   }
 
-  void count(auto& values) {
+  void list(auto& values, auto walk) {
+    if (block_has_ended()) return;
     // An item of one byte can take a hundred in memory.
     constexpr size_t most_items = 1 << 20;
     const size_t size = length();
     if (size > most_items) throw Malformed("a list in the capture is over the limit of 1,048,576 items");
     values.resize(size);
+    ++open_lists_;
+    for (auto& value : values) walk(value);
+    --open_lists_;
   }
 
  private:
+  /// An older release wrote fewer fields. It never wrote part of a list.
+  bool block_has_ended() const { return open_lists_ == 0 && at_ == end_; }
+
+  void get_if_present(auto& value) {
+    if (!block_has_ended()) get(value);
+  }
+
   size_t length() {
     const uint64_t size = varint();
     if (size > static_cast<uint64_t>(end_ - at_)) throw Malformed();
@@ -124,8 +143,7 @@ class Decoder {
   }
   template <class T>
   void get(std::vector<T>& values) {
-    count(values);
-    for (T& value : values) get(value);
+    list(values, [this](T& value) { get(value); });
   }
   template <class T>
     requires std::is_class_v<T>
@@ -135,6 +153,7 @@ class Decoder {
 
   const char* at_;
   const char* end_;
+  int open_lists_ = 0;
 };
 
 template <class T>
@@ -148,6 +167,16 @@ template <class T>
 T decode(std::string_view bytes) {
   T payload;
   Decoder{bytes}(payload);
+  return payload;
+}
+
+/// Adds 1 to `unknown` if the payload has more fields than this release knows.
+template <class T>
+T decode(std::string_view bytes, uint64_t& unknown) {
+  T payload;
+  Decoder decoder(bytes);
+  decoder(payload);
+  if (decoder.has_more()) ++unknown;
   return payload;
 }
 

@@ -25,9 +25,7 @@ struct Writer {
     add(DeviceBlock{});
   }
 
-  void add(BlockType type, const std::string& payload) {
-    blocks.push_back(std::string(bytes_of(header_for(type, stream, payload))) + payload);
-  }
+  void add(BlockType type, const std::string& payload) { blocks.push_back(framed(type, stream, payload)); }
 
   template <class Block>
   void add(Block block) {
@@ -40,7 +38,7 @@ struct Writer {
     std::array<uint32_t, 64> words{};
     uint32_t* out = put_event(put_definition(words.data(), 0, "", name), Op::push, ticks);
     out = put_event(out + 1, Op::pop, 100);
-    const ChunkHeader header{.log = static_cast<uint32_t>(blocks.size()), .tid = 9, .restates = 1};
+    const ChunkHeader header{.log = static_cast<uint32_t>(blocks.size()), .tid = 9, .restates = Restates::after_gap};
     add(BlockType::ranges, std::string(bytes_of(header)).append(bytes_of(words), 0, (out - words.data()) * 4));
   }
 
@@ -202,18 +200,56 @@ TEST_CASE("a small capture cannot ask for much memory") {
     for (uint32_t log = 0; log < 10'000; ++log) {
       std::array<uint32_t, 5> words{};
       put_event(put_definition(words.data(), max_names - 1, "", "name"), Op::pop, 1000);
-      writer.add(BlockType::ranges,
-                 std::string(bytes_of(ChunkHeader{.log = log, .restates = 1})).append(bytes_of(words)));
+      writer.add(
+          BlockType::ranges,
+          std::string(bytes_of(ChunkHeader{.log = log, .restates = Restates::after_gap})).append(bytes_of(words)));
     }
     CHECK_THROWS_AS(test::CaptureEvents(scratch.write("capture", writer.file())), Malformed);
   }
 }
 
+TEST_CASE("what a later release adds is skipped and counted, and survives saving") {
+  const test::Scratch scratch;
+  Writer writer = small_capture();
+  writer.add(static_cast<BlockType>(900), "a block to come");
+  writer.add(BlockType::property, encode(PropertyBlock{"label", "kept"}) + "a field to come");
+  writer.add(WindowBlock{static_cast<WindowBlock::Change>(9)});
+  StoredRecord record = kernel(5, 0);
+  record.kind = static_cast<trace::GpuKind>(9);
+  writer.add(RecordsBlock{.records = {record}});
+  // An event of two more words, which takes 40 ticks, inside a range of 100.
+  std::array<uint32_t, 11> words{};
+  uint32_t* out = put_event(put_definition(words.data(), 0, "", "last"), Op::push, 1500) + 1;
+  out = put_event(out, static_cast<Op>(15), 40);
+  *out = 2;
+  put_event(out + 3, Op::pop, 60);
+  const ChunkHeader header{.log = 99, .tid = 9, .restates = Restates::after_gap};
+  writer.add(BlockType::ranges, std::string(bytes_of(header)).append(bytes_of(words)));
+
+  trace::OutputFile saved(scratch / "saved", false);
+  trace::save_capture(scratch.write("capture", writer.file()), saved);
+  const test::CaptureEvents events(scratch / GENERATE("capture", "saved"));
+  CHECK(events.records.size() == 4);
+  REQUIRE(events.ranges.size() == 5);
+  CHECK(events.ranges.back().end - events.ranges.back().start == 50);
+  CHECK(events.catalog().properties.at("label") == "kept");
+  CHECK(events.catalog().losses.complete);
+  CHECK_THAT(events.catalog().losses.notes.at(0), Catch::Matchers::EndsWith("skipped: 5."));
+}
+
+TEST_CASE("fields that an earlier release did not write have their defaults, but half a list is malformed") {
+  const auto process = decode<ProcessBlock>("\x0e");
+  CHECK(process.pid == 7);
+  CHECK((process.name.empty() && !process.rank));
+  CHECK(decode<StringsBlock>("").strings.empty());
+  CHECK_THROWS_AS(decode<StringsBlock>("\x02\x01x"), Malformed);
+}
+
 TEST_CASE("a capture from a later release, or another file, is refused by name") {
   using Catch::Matchers::ContainsSubstring;
   const test::Scratch scratch;
-  CHECK_THROWS_WITH(trace::open_capture(scratch.write("new", bytes_of(FileHeader{.version = 2}))),
-                    ContainsSubstring("format 2"));
+  CHECK_THROWS_WITH(trace::open_capture(scratch.write("new", bytes_of(FileHeader{.version = 3}))),
+                    ContainsSubstring("format 3"));
   CHECK_THROWS_WITH(trace::open_capture(scratch.write("text", "hello")),
                     ContainsSubstring("text is not an optally capture"));
 }
