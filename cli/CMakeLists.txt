@@ -22,6 +22,7 @@ add_executable(optally
   cupti_trial.cpp
   diff.cpp
   doctor.cpp
+  file_roles.cpp
   inputs.cpp
   launch.cpp
   export.cpp

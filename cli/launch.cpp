@@ -99,6 +99,17 @@ fs::path tracer_path() {
   return fs::canonical(library.dli_fname);
 }
 
+void add_files_of(const LaunchOptions& options, FileRoles& roles) {
+  for (const std::string& word : options.command) {
+    // An earlier capture or an empty file is more likely named there because it is the output.
+    std::error_code error;
+    if (fs::is_regular_file(word, error) && !fs::is_empty(word, error) && !tracer::run_of(word.c_str())) {
+      roles.add_input("the program's command line", word);
+    }
+  }
+  roles.add_output("-o", tracer::expand_name(options.output, getpid()));
+}
+
 Launched launch(const LaunchOptions& options) {
   std::optional<TemporaryFolder> temporary;
   tracer::Injection injection{.output = options.output.empty() ? pattern_in(temporary.emplace().path(), "capture")

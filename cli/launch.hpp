@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "cli/child.hpp"
+#include "cli/file_roles.hpp"
 
 namespace optally::cli {
 
@@ -35,6 +36,9 @@ struct Launched {
 /// Runs a program under the tracer. Throws CannotStart if it cannot be run, and before running it if the output is
 /// in the way or cannot be written.
 Launched launch(const LaunchOptions& options);
+
+/// Adds the capture, and the files in the command line, which the program may read.
+void add_files_of(const LaunchOptions& options, FileRoles& roles);
 
 /// The tracer library that this program uses and injects.
 std::filesystem::path tracer_path();

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <array>
 #include <fstream>
+#include <regex>
 
 #include "cupti_tracer/name_pattern.hpp"
 
@@ -13,9 +15,13 @@ namespace {
 /// nvprof replaces its log without being told to, and scripts count on that. We do so only for what is such a log.
 bool is_earlier_log(const std::string& name) {
   if (!std::filesystem::is_regular_file(name)) return false;
-  std::string start(2, '=');
-  std::ifstream(name).read(start.data(), start.size());
-  return start == "==";
+  std::array<char, 128> start{};
+  std::ifstream(name).read(start.data(), start.size() - 1);
+  // Valgrind's logs have the same prefix, so the words count too.
+  static const std::regex first_line(
+      "(==[0-9]+==|========) (NVPROF is profiling |Profiling (application|result):|Warning: |Error: )");
+  return start[0] == '\0' ? std::filesystem::is_empty(name)
+                          : std::regex_search(start.data(), first_line, std::regex_constants::match_continuous);
 }
 
 }  // namespace
@@ -25,11 +31,12 @@ NvprofLog::NvprofLog(const NvprofOptions& options)
       stream_(options.log_file == "%1"   ? stdout
               : options.log_file == "%2" ? stderr
                                          : nullptr) {
+  FileRoles roles;
+  roles.add_input("the profile", options.import.value_or(""));
+  add_files_of(options.launch, roles);
   if (stream_ != nullptr || options.quiet) return;
   const std::string name = tracer::expand_name(options.log_file, getpid());
-  if (std::error_code missing; std::filesystem::equivalent(name, options.import.value_or(""), missing)) {
-    throw std::runtime_error(fmt::format("--log-file would replace the profile {}", name));
-  }
+  roles.add_output("--log-file", name);
   auto file = open(name);
   if (name == tracer::expand_name(options.log_file, 0)) files_[name] = std::move(file);
 }

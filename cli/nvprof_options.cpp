@@ -102,7 +102,6 @@ void check_files(const NvprofOptions& options) {
       refuse(fmt::format("You are profiling multiple processes. Add \"%p\" to the file name {}.", name));
     }
   }
-  if (options.launch.output == options.log_file) refuse("-o and --log-file name the same file.");
   if (!options.import && options.launch.command.empty()) {
     throw NvprofError(nvprof_status::no_program, "no application specified.");
   }

@@ -53,6 +53,9 @@ Action declare_record(CLI::App& app) {
   return [=, &app] {
     options->command = program_arguments(app);
     if (options->command.empty()) throw std::runtime_error("record needs a program: optally record -- PROGRAM");
+    FileRoles roles;
+    add_files_of(*options, roles);
+    roles.add_output("--log-file", report->log_file);
     ReportPrinter printer(*report, stderr);
     options->force = report->force;
     const Launched launched = launch(*options);

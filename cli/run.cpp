@@ -87,6 +87,11 @@ runtime::SessionOptions session_options(const RunOptions& options) {
 
 int run(const RunOptions& options, const ReportOptions& report) try {
   const runtime::SessionOptions session_choices = session_options(options);
+  FileRoles roles;
+  roles.add_input("the graph", options.graph);
+  for (const auto& [name, path] : session_choices.input_files) roles.add_input("--input", path);
+  roles.add_output("-o", options.capture);
+  roles.add_output("--log-file", report.log_file);
   ReportPrinter printer(report, stdout);
   std::optional<trace::OutputFile> capture;
   if (!options.capture.empty()) capture.emplace(options.capture, report.force);
@@ -97,7 +102,8 @@ int run(const RunOptions& options, const ReportOptions& report) try {
   {
     runtime::Session session(session_choices);
     std::optional<SavedOutputs> outputs;
-    if (!options.outputs_folder.empty()) outputs.emplace(options.outputs_folder, session.outputs(), report.force);
+    if (!options.outputs_folder.empty())
+      outputs.emplace(options.outputs_folder, session.outputs(), report.force, roles);
     session.run(options.warmup, options.iterations);
     runtime::check_tracer(optally_stop());
     if (outputs) outputs->write();

@@ -9,7 +9,7 @@
 namespace optally::cli {
 
 SavedOutputs::SavedOutputs(const std::filesystem::path& folder, const std::vector<runtime::Value>& outputs,
-                           bool replace)
+                           bool replace, FileRoles& roles)
     : replace_(replace) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
@@ -20,6 +20,7 @@ SavedOutputs::SavedOutputs(const std::filesystem::path& folder, const std::vecto
     const runtime::Value& first = *files_.emplace(folder / name, &output).first->second;
     ops::require(first.name == output.name, "the outputs '{}' and '{}' would both be saved as {}", first.name,
                  output.name, name);
+    roles.add_output("--save-outputs", folder / name);
     const trace::OutputFile trial(folder / name, replace);
   }
 }

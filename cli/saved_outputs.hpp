@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <map>
 
+#include "cli/file_roles.hpp"
 #include "runtime/graph.hpp"
 
 namespace optally::cli {
@@ -11,7 +12,8 @@ namespace optally::cli {
 class SavedOutputs {
  public:
   /// Creates the folder, and throws now if a file could not be written later.
-  SavedOutputs(const std::filesystem::path& folder, const std::vector<runtime::Value>& outputs, bool replace);
+  SavedOutputs(const std::filesystem::path& folder, const std::vector<runtime::Value>& outputs, bool replace,
+               FileRoles& roles);
 
   /// Writes what the outputs hold by now.
   void write() const;
