@@ -18,6 +18,9 @@ file(CONFIGURE OUTPUT cli11.cpp CONTENT [[
 
 add_executable(optally
   ${CMAKE_CURRENT_BINARY_DIR}/cli11.cpp
+  capture.cpp
+  capture_names.cpp
+  captures.cpp
   child.cpp
   cupti_trial.cpp
   diff.cpp
@@ -32,12 +35,15 @@ add_executable(optally
   nvprof_log.cpp
   nvprof_options.cpp
   pattern.cpp
+  paused_run.cpp
   report.cpp
   report_options.cpp
   run.cpp
+  run_folder_owner.cpp
   saved_outputs.cpp
   self_test.cpp
   self_test_work.cpp
+  temporary_capture.cpp
   terminal.cpp
   training_options.cpp
 )

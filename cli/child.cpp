@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <optional>
 #include <system_error>
 
 namespace optally::cli {
@@ -19,10 +20,10 @@ namespace {
 class HeldSignals {
  public:
   HeldSignals() {
-    sigemptyset(&held_);
-    for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGCHLD}) {
-      sigaddset(&held_, number);
-    }
+    // A fault of our own ends us even though its signal is blocked.
+    sigfillset(&held_);
+    // The shell must see us stop with the program.
+    for (const int number : {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT}) sigdelset(&held_, number);
     sigprocmask(SIG_BLOCK, &held_, &mask_before_);
     // A parent that ignores SIGCHLD cannot learn its child's status.
     child_handler_before_ = signal(SIGCHLD, SIG_DFL);
@@ -41,10 +42,11 @@ class HeldSignals {
     sigprocmask(SIG_SETMASK, &mask_before_, nullptr);
   }
 
-  siginfo_t next() const {
+  /// Nothing if none comes for a second.
+  std::optional<siginfo_t> next() const {
+    const timespec timeout{.tv_sec = 1};
     siginfo_t info{};
-    TEMP_FAILURE_RETRY(sigwaitinfo(&held_, &info));
-    return info;
+    return sigtimedwait(&held_, &info, &timeout) > 0 ? std::optional(info) : std::nullopt;
   }
 
  private:
@@ -68,14 +70,27 @@ class HeldSignals {
   _exit(1);
 }
 
-Ending wait_for(pid_t child, const HeldSignals& signals) {
+bool is_for_child(const siginfo_t& info, pid_t child) {
+  const int number = info.si_signo;
+  if (number == SIGCHLD) return false;
+  // What the child or the terminal sends to the process group has reached the child already, and our own writes and
+  // limits are not its business. A hang-up may have been sent to us alone, as the session's leader, and an alarm set
+  // before we were run.
+  if (info.si_code == SI_KERNEL) return number == SIGHUP || number == SIGALRM;
+  return info.si_pid != child && info.si_pid != getpid();
+}
+
+Ending wait_for(pid_t child, const HeldSignals& signals, const std::function<void()>& each_second) {
   int status = 0;
   while (waitpid(child, &status, WNOHANG) == 0) {
-    const siginfo_t info = signals.next();
-    // What the terminal or the child sends to the process group has reached the child already. A hang-up may have
-    // been sent to us alone, as the session's leader.
-    const bool sent_to_group = info.si_code == SI_KERNEL ? info.si_signo != SIGHUP : info.si_pid == child;
-    if (info.si_signo != SIGCHLD && !sent_to_group) kill(child, info.si_signo);
+    const std::optional<siginfo_t> info = signals.next();
+    if (!info) {
+      if (each_second) each_second();
+    } else if (is_for_child(*info, child) && info->si_code == SI_QUEUE) {
+      sigqueue(child, info->si_signo, info->si_value);
+    } else if (is_for_child(*info, child)) {
+      kill(child, info->si_signo);
+    }
   }
   return WIFSIGNALED(status) ? Ending{.signal = WTERMSIG(status)} : Ending{.exit_status = WEXITSTATUS(status)};
 }
@@ -93,7 +108,7 @@ int Ending::pass_on() const {
 }
 
 Ending run_child(const std::vector<std::string>& command, const Environment& additions,
-                 const std::function<void(int pid)>& on_start) {
+                 const std::function<void(int pid)>& on_start, const std::function<void()>& each_second) {
   const auto cannot_start = [&](int error) {
     return CannotStart(fmt::format("cannot run {}: {}", command.front(), std::generic_category().message(error)));
   };
@@ -114,7 +129,7 @@ Ending run_child(const std::vector<std::string>& command, const Environment& add
   int error = 0;
   TEMP_FAILURE_RETRY(read(channel[0], &error, sizeof error));
   close(channel[0]);
-  const Ending ending = wait_for(child, signals);
+  const Ending ending = wait_for(child, signals, each_second);
   if (error != 0) throw cannot_start(error);
   return ending;
 }

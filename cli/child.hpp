@@ -25,8 +25,9 @@ struct Ending {
 };
 
 /// Runs a program to its end with our standard streams and with `additions` to our environment, and passes on the
-/// signals that are sent to us meanwhile. `on_start` gets its pid before it runs. Throws CannotStart.
+/// signals that are sent to us meanwhile. `on_start` gets its pid before it runs, and `each_second` is called while it
+/// does. Throws CannotStart.
 Ending run_child(const std::vector<std::string>& command, const Environment& additions,
-                 const std::function<void(int pid)>& on_start);
+                 const std::function<void(int pid)>& on_start, const std::function<void()>& each_second = {});
 
 }  // namespace optally::cli

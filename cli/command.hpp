@@ -18,6 +18,7 @@ inline constexpr int device_failure = 3;
 using Action = std::function<int()>;
 
 /// Each declares a command's options on `app` and returns its action.
+Action declare_capture(CLI::App& app);
 Action declare_doctor(CLI::App& app);
 Action declare_record(CLI::App& app);
 Action declare_run(CLI::App& app);

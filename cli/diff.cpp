@@ -63,9 +63,9 @@ Action declare_diff(CLI::App& app) {
     if (arguments->before.empty() || arguments->after.empty()) {
       throw std::runtime_error("diff needs both sides: optally diff OLD NEW, or --old FILE... --new FILE...");
     }
-    std::vector<std::string> files = list_traces(arguments->before, options->log_file);
+    std::vector<std::string> files = list_traces(arguments->before, options->log_file, Folders::hold_runs);
     const size_t old_runs = files.size();
-    std::ranges::move(list_traces(arguments->after, options->log_file), std::back_inserter(files));
+    std::ranges::move(list_traces(arguments->after, options->log_file, Folders::hold_runs), std::back_inserter(files));
     ReportPrinter printer(*options, stdout, report::diff::check);
     int64_t regressions = 0;
     printer.print([&](const report::Options& report, const report::Writer& write) {

@@ -6,7 +6,9 @@
 #include <cstring>
 #include <filesystem>
 
+#include "cli/capture_names.hpp"
 #include "report/units.hpp"
+#include "trace/capture/reader.hpp"
 #include "trace/import/open.hpp"
 
 namespace optally::cli {
@@ -14,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<std::string> traces_in(const std::string& folder) {
+std::vector<std::string> traces_in(const std::string& folder, Folders folders) {
   std::vector<std::string> traces;
   std::vector<std::string> others;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
@@ -35,16 +37,19 @@ std::vector<std::string> traces_in(const std::string& folder) {
                          others.size() > 1 ? " and " + report::count_of(others.size() - 1, "other") : ""));
   }
   std::ranges::sort(traces, [](const auto& a, const auto& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });
+  if (folders == Folders::hold_ranks) warn_of_mixed_runs(folder, traces);
   return traces;
 }
 
 }  // namespace
 
-std::vector<std::string> list_traces(std::span<const std::string> arguments, const std::string& output) {
+std::vector<std::string> list_traces(std::span<const std::string> arguments, const std::string& output,
+                                     Folders folders) {
   std::vector<std::string> files;
   std::error_code missing;
   for (const std::string& argument : arguments) {
-    for (std::string& file : fs::is_directory(argument, missing) ? traces_in(argument) : std::vector{argument}) {
+    for (std::string& file :
+         fs::is_directory(argument, missing) ? traces_in(argument, folders) : std::vector{argument}) {
       if (fs::equivalent(file, output, missing)) {
         throw std::runtime_error(fmt::format("{} is the input; writing to it would replace the trace", output));
       }
@@ -52,6 +57,15 @@ std::vector<std::string> list_traces(std::span<const std::string> arguments, con
     }
   }
   return files;
+}
+
+std::vector<report::Input> inputs_of_captures(const std::vector<fs::path>& captures) {
+  std::vector<report::Input> inputs;
+  inputs.reserve(captures.size());
+  for (const fs::path& path : captures) {
+    inputs.push_back({captures.size() > 1 ? path.string() : "", [=] { return trace::open_capture(path); }});
+  }
+  return inputs;
 }
 
 std::vector<report::Input> inputs_of(std::span<const std::string> files, Progress& progress) {

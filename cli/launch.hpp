@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 
+#include "cli/captures.hpp"
 #include "cli/child.hpp"
 #include "cli/file_roles.hpp"
 
@@ -24,17 +25,17 @@ struct LaunchOptions {
   bool pytorch = false;
   /// Gets the program's pid before it runs.
   std::function<void(int pid)> on_start;
+  /// Record only when `optally capture` asks. The launch itself then has no capture.
+  bool paused = false;
 };
 
-struct Launched {
+struct Launched : Recorded {
   int pid = 0;
   Ending ending;
-  /// At least one, even if no process used CUDA or NVTX. A temporary one can be read until this process ends.
-  std::vector<std::filesystem::path> captures;
 };
 
 /// Runs a program under the tracer. Throws CannotStart if it cannot be run, and before running it if the output is
-/// in the way or cannot be written.
+/// in the way or cannot be written. What goes wrong later is in Recorded::failure.
 Launched launch(const LaunchOptions& options);
 
 /// Adds the capture, and the files in the command line, which the program may read.

@@ -25,6 +25,7 @@ int dispatch(int argc, char** argv) {
   };
   add("run", declare_run);
   add("record", declare_record);
+  add("capture", declare_capture);
   add("report", declare_report);
   add("diff", declare_diff);
   add("export", declare_export);

@@ -84,13 +84,22 @@ class Nvprof {
     const Launched launched = launch(launching);
     const int pid = launched.pid;
     if (timeout.expired()) log_.say(pid, "Execution timeout, stopping the application...");
-    if (options_.prints) print_processes(launched, command);
+    const auto [exit_status, signal] = launched.ending;
+    const bool succeeded = timeout.expired() || (exit_status == 0 && signal == 0);
+    try {
+      launched.report([&] {
+        if (options_.prints) print_processes(launched, command);
+      });
+    } catch (const std::exception& error) {
+      // The program's own failure matters more than the capture's or the report's.
+      if (succeeded) throw;
+      complain(error.what(), "======== Error: ");
+    }
     if (!options_.launch.output.empty()) {
       for (const auto& capture : launched.captures) log_.say(pid, "Generated result file: " + capture.string());
     }
 
-    const auto [exit_status, signal] = launched.ending;
-    if (timeout.expired() || (exit_status == 0 && signal == 0)) return status::success;
+    if (succeeded) return status::success;
     log_.write(pid, signal != 0 ? fmt::format("======== Error: Application received signal {}\n", signal)
                                 : fmt::format("======== Error: Application returned non-zero code {}\n", exit_status));
     return signal != 0 ? nvprof_status::program_killed : nvprof_status::program_failed;

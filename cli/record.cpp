@@ -1,10 +1,11 @@
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "cli/api_option.hpp"
+#include "cli/inputs.hpp"
 #include "cli/launch.hpp"
 #include "cli/program_arguments.hpp"
 #include "cli/report_options.hpp"
-#include "trace/capture/reader.hpp"
 
 namespace optally::cli {
 namespace {
@@ -12,19 +13,8 @@ namespace {
 constexpr const char* examples = R"(Examples:
   optally record -- ./train
   optally record --pytorch --delay 30 --duration 5 -o step.optally -- python train.py
+  optally record --paused -- ./server
   mpirun optally record -o 'rank%q{OMPI_COMM_WORLD_RANK}.optally' --no-report -- ./solver)";
-
-/// A hundred years, which keeps a time in nanoseconds from overflowing.
-constexpr double most_seconds = 3e9;
-
-void print_report(ReportPrinter& printer, const std::vector<std::filesystem::path>& captures) {
-  std::vector<report::Input> inputs;
-  inputs.reserve(captures.size());
-  for (const std::filesystem::path& path : captures) {
-    inputs.push_back({captures.size() > 1 ? path.string() : "", [=] { return trace::open_capture(path); }});
-  }
-  printer.print(inputs);
-}
 
 }  // namespace
 
@@ -44,11 +34,14 @@ Action declare_record(CLI::App& app) {
   app.add_option("--duration", options->duration, "Stop recording after this long; the program runs on")
       ->option_text("SECONDS")
       ->check(CLI::Range(0.0, most_seconds));
+  app.add_flag("--paused", options->paused, "Record nothing until optally capture asks for a window")
+      ->excludes(output, "--delay", "--duration");
   app.add_flag("--profiler-api", options->profiler_api, "Record only between cudaProfilerStart and cudaProfilerStop");
   app.add_option("--range", options->range, "Record only while an NVTX range of this name is open")->type_name("NAME");
   app.add_flag("--pytorch", options->pytorch, "Turn on PyTorch's operator ranges, with shapes");
   add_api_option(app);
   const std::shared_ptr<ReportOptions> report = add_report_options(app);
+  app.get_option("--paused")->excludes("--log-file");
 
   return [=, &app] {
     options->command = program_arguments(app);
@@ -58,11 +51,18 @@ Action declare_record(CLI::App& app) {
     roles.add_output("--log-file", report->log_file);
     ReportPrinter printer(*report, stderr);
     options->force = report->force;
+    if (options->paused) {
+      options->on_start = [](int) {
+        complain(fmt::format("paused; take a window with: optally capture {}", getpid()));
+      };
+    }
     const Launched launched = launch(*options);
     try {
-      if (!*no_report) print_report(printer, launched.captures);
+      launched.report([&] {
+        if (!*no_report) printer.print(inputs_of_captures(launched.captures));
+      });
     } catch (const std::exception& error) {
-      // The program's own failure matters more than the report's.
+      // The program's own failure matters more than the capture's or the report's.
       if (launched.ending.exit_status == 0 && launched.ending.signal == 0) throw;
       complain(error.what());
     }

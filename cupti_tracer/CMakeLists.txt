@@ -1,20 +1,29 @@
 # Everything but the entry points and the process's state, so that the program and the tests can use it too.
 add_library(optally_tracer_core STATIC
   capture_file.cpp
+  destination.cpp
   event_log.cpp
+  graph_history.cpp
   guest_descriptor.cpp
   identity.cpp
   injection.cpp
   journal.cpp
+  leftovers.cpp
+  live_file.cpp
   name_pattern.cpp
   name_table.cpp
+  on_demand.cpp
+  open_capture.cpp
+  requests.cpp
+  run_folder.cpp
+  service_thread.cpp
   session.cpp
   started_ranges.cpp
   thread_log.cpp
 )
 target_link_libraries(optally_tracer_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
-add_library(optally_tracer SHARED api.cpp nvtx_handlers.cpp process.cpp)
+add_library(optally_tracer SHARED api.cpp heap.cpp nvtx_handlers.cpp process.cpp)
 add_library(optally::tracer ALIAS optally_tracer)
 target_include_directories(optally_tracer PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(optally_tracer PRIVATE optally_tracer_core optally_nvtx)

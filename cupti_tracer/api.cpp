@@ -104,11 +104,11 @@ const char* optally_capture_path() {
 }
 
 void optally_range_push(const char* name) {
-  guarded([=] { thread_log().push(nullptr, name != nullptr ? name : ""); });
+  with_thread_log(IfLost::count, [=](ThreadLog& log) { log.push(nullptr, name != nullptr ? name : ""); });
 }
 
 void optally_range_pop() {
-  guarded([] { thread_log().pop(nullptr); });
+  with_thread_log(IfLost::ignore, [](ThreadLog& log) { log.pop(nullptr); });
 }
 
 int optally_describe(const char* range_name, const optally_operator* facts) {

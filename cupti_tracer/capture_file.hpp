@@ -1,59 +1,77 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
-#include <optional>
+#include <map>
 #include <string>
 #include <string_view>
 
+#include "cupti_tracer/destination.hpp"
 #include "cupti_tracer/guest_descriptor.hpp"
-#include "trace/capture/format.hpp"
+#include "cupti_tracer/live_file.hpp"
+#include "cupti_tracer/reentry.hpp"
 
 namespace optally::tracer {
 
-/// This process's stream in a capture, which other processes may append to as well.
+/// This process's stream in a capture, which other processes may append to as well. A paused process writes one
+/// capture after another. Blocks that come while none is open are thrown away.
 ///
-/// After a write fails nothing more is written, and the failure is noted in space that the file already has.
+/// After a write fails nothing more is written, and the failure is noted in the live file.
 class CaptureFile {
  public:
-  /// Joins the file if it belongs to `run`, and creates it otherwise. With an empty path the file is temporary and has
-  /// no name. Throws if that fails, or if another file is in the way and `replace` is false.
-  CaptureFile(const std::string& path, uint64_t run, bool replace);
+  /// Joins the run's file, or creates it and returns true. With an empty path the file is temporary and has no name.
+  /// Throws as join_or_create_capture() does.
+  bool open(const std::string& path, const Destination& destination);
+  /// The journal must have been flushed, since the live file goes too, unless it has what could not be written.
+  void close();
+  /// For a forked child, with its parent's file. It takes no lock.
+  void close_inherited();
 
+  bool is_open() const { return open_; }
   /// A path from which this process can read the file.
   const std::string& path() const { return path_; }
   bool failed() const { return error_ != 0; }
-  [[noreturn]] void throw_failure() const;
+  std::string failure() const;
 
   bool append(capture::BlockType type, std::string_view payload);
 
   template <class Block>
-  void append(Block&& block) {
-    append(std::remove_reference_t<Block>::type, capture::encode(block));
+  bool append(Block&& block) {
+    return append(std::remove_reference_t<Block>::type, capture::encode(block));
   }
 
-  /// Adds a live block and returns its first chunk, mapped for the rest of the process's life; null on failure.
-  char* add_live_block();
+  /// Appends a block that holds for the rest of the process's life: now if a capture is open, and otherwise to the next
+  /// one. Until then, one replaces an earlier one with the same key.
+  template <class Block>
+  void announce(const std::string& key, Block block) {
+    announce(Block::type, key, capture::encode(block));
+  }
+  void announce(capture::LossBlock loss) { announce(capture::encode(loss), loss); }
+  /// Has all announcements go into every capture from now on.
+  void repeat_announcements() { repeats_announcements_ = true; }
 
-  /// Closes the descriptor. A forked child does this with its parent's file.
-  void close() { descriptor_.close(); }
+  /// Null if the chunk has to be on the heap: in a capture without a name, or without shared memory.
+  LiveChunk add_live_chunk();
 
  private:
-  void adopt(int opened);
-  bool write(std::string_view head, std::string_view payload);
+  void announce(capture::BlockType type, const std::string& key, std::string payload);
+  /// These need mutex_ held.
+  bool write(const capture::BlockHeader& header, std::string_view payload);
+  bool was_tampered_with() const;
   bool fail(int error);
 
+  const uint64_t stream_ = random_id();
+  Mutex mutex_;
   std::string path_;
-  const uint64_t stream_;
-  std::mutex mutex_;
+  uint64_t run_ = 0;
   GuestDescriptor descriptor_;
-  capture::LiveStatus* status_ = nullptr;
+  /// Where our last write ended.
+  off_t end_ = 0;
+  std::unique_ptr<LiveFile> live_;
+  bool may_create_live_file_ = false;
+  std::map<std::pair<capture::BlockType, std::string>, std::string> announcements_;
+  std::atomic<bool> repeats_announcements_ = false;
+  std::atomic<bool> open_ = false;
   std::atomic<int> error_ = 0;
 };
-
-uint64_t random_id();
-
-/// The run that a capture belongs to; nothing if the file is no capture.
-std::optional<uint64_t> run_of(const char* path);
 
 }  // namespace optally::tracer

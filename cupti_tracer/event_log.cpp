@@ -35,6 +35,12 @@ std::string_view EventLog::without_counters(std::string_view text) {
   return without_counters_.assign(name).append(text.substr(sizes, text.find(", input_op_ids = ", sizes) - sizes));
 }
 
+Name& EventLog::name_at_new_address(Domain domain, const char* text) {
+  Name& found = name(domain, std::string_view(text));
+  names_.remember_address(found, text);
+  return found;
+}
+
 Name& EventLog::add_name(Domain domain, std::string_view text) {
   if (names_.outgrew(std::clamp(name_budget / journal_.logs(), least_name_budget, most_name_budget))) {
     each_open([](Name& open, auto...) { open.in_use = true; });
@@ -52,29 +58,34 @@ void EventLog::define(Name& name) {
 
 void EventLog::write_definition(Name& name) {
   if (std::exchange(name.defined, epoch_) == epoch_) return;
-  cursor_ = put_definition(cursor_, name.number, name.domain_text(), name.text);
+  cursor_ = put_definition(cursor_, name.number, name.domain_text(), name.text,
+                           name.trigger ? Op::define_trigger : Op::define);
 }
 
 void EventLog::turn_chunk() {
   const int program_errno = errno;
   const std::optional<uint64_t> restate_at = journal_.hand_in(seat_);
   was_kept_ = was_kept_ || !restate_at;
+  const bool restates = restate_at || naming_.in_every_chunk;
   size_t restated_words = 0;
-  if (restate_at) {
-    last_ticks_ = *restate_at;
+  header_.restated_events = 0;
+  if (restates) {
+    last_ticks_ = restate_at.value_or(last_ticks_);
     ++epoch_;
     each_open([&](Name& open, auto...) {
       restated_words += max_event_words + (std::exchange(open.defined, epoch_) == epoch_ ? 0 : open.definition_words());
+      ++header_.restated_events;
     });
     ++epoch_;
   }
   header_.ticks = last_ticks_;
-  header_.restates = restate_at ? Restates::after_gap : Restates::no;
+  header_.restates = restates ? Restates::in_case : Restates::no;
+  if (restate_at) header_.restates = Restates::after_gap;
   ++header_.sequence;
   // Twice what is restated, so that a deep stack is not restated again after a few events.
   journal_.lend(seat_, header_, 2 * restated_words + spare_words);
   cursor_ = seat_.chunk.words();
-  if (restate_at) {
+  if (restates) {
     each_open([&](Name& open, Op op, std::initializer_list<uint32_t> operands) {
       write_definition(open);
       write(op, last_ticks_, operands);

@@ -5,6 +5,7 @@
 
 #include "cupti_tracer/clock.hpp"
 #include "cupti_tracer/gate.hpp"
+#include "cupti_tracer/graph_history.hpp"
 #include "cupti_tracer/journal.hpp"
 #include "cupti_tracer/name_table.hpp"
 
@@ -35,16 +36,23 @@ class EventLog {
     return known != nullptr ? *known : add_name(domain, text);
   }
 
+  Name& name(Domain domain, const char* text) {
+    Name* const known = names_.find_by_address(domain, text);
+    return known != nullptr ? *known : name_at_new_address(domain, text);
+  }
+
+  bool has_room() const { return fits(capture::max_event_words); }
+
   /// Makes room for one event. It may restate the open ranges, so it comes before any change to them.
   void reserve() {
-    if (!fits(capture::max_event_words)) [[unlikely]] {
+    if (!has_room()) [[unlikely]] {
       turn_chunk();
     }
   }
 
   /// The same for an event that has a name.
   void reserve(Name& name) {
-    if (name.defined != epoch_ || !fits(capture::max_event_words)) [[unlikely]] {
+    if (name.defined != epoch_ || !has_room()) [[unlikely]] {
       define(name);
     }
   }
@@ -60,8 +68,23 @@ class EventLog {
     std::atomic_ref(seat_.chunk.header->words).store(out - seat_.chunk.words(), std::memory_order_release);
   }
 
+  /// The thread that wrote this chunk to the file has its cache lines, and a store would wait for each in turn.
+  void prefetch_ahead() const {
+    constexpr size_t words_ahead = 256;
+#if defined(__x86_64__)
+    // The builtin prefetches for writing only with -mprfchw.
+    asm("prefetchw %c1(%0)" : : "r"(cursor_), "i"(words_ahead * sizeof(uint32_t)));
+#else
+    __builtin_prefetch(cursor_ + words_ahead, 1);
+#endif
+  }
+
   /// Whether any chunk before the current one went to the file.
   bool was_kept() const { return was_kept_; }
+
+  static GraphHistory::OpenRange describe(const Name& name, uint64_t began) {
+    return {began, std::string(name.domain_text()), name.text};
+  }
 
   static uint32_t low(uint64_t id) { return static_cast<uint32_t>(id); }
   static uint32_t high(uint64_t id) { return id >> 32; }
@@ -77,6 +100,7 @@ class EventLog {
   }
 
   std::string_view without_counters(std::string_view text);
+  [[gnu::noinline]] Name& name_at_new_address(Domain domain, const char* text);
   Name& add_name(Domain domain, std::string_view text);
   void define(Name& name);
   void write_definition(Name& name);

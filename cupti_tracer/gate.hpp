@@ -10,13 +10,15 @@ struct Naming {
   /// The name of the ranges that recording is limited to, or nothing.
   std::string_view trigger;
   bool drop_pytorch_counters = false;
+  /// Whether each chunk defines its names and restates its open ranges, since it may be the first of a capture.
+  bool in_every_chunk = false;
 };
 
 /// What the logs need of the session.
 class Gate {
  public:
   virtual Naming naming() const = 0;
-  /// Called with 1 before a trigger opens, and with -1 after it closes.
+  /// Called with 1 before a trigger opens, and with -1 after it closes. It throws nothing.
   virtual void count_trigger(int change) = 0;
   virtual void count_dropped(uint64_t records) = 0;
 

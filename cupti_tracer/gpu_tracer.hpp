@@ -31,6 +31,10 @@ class GpuTracer {
 
   /// One thread at a time calls these, apart from wait_for_gpu().
   virtual void set_recording(bool recording) = 0;
+  /// Another capture has been opened, which knows nothing of the names and devices in those before it.
+  virtual void begin_capture() = 0;
+  /// Whether work that was launched before recording stopped has yet to be delivered.
+  virtual bool has_records_out() = 0;
   /// False once CUPTI has failed to trace, or has been taken over.
   virtual bool is_working() = 0;
   /// Writes the records that are ready. Called a few times a second.

@@ -1,12 +1,15 @@
 #include "cupti_tracer/guest_descriptor.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <utility>
+
+#include "trace/capture/locks.hpp"
 
 namespace optally::tracer {
 namespace {
@@ -31,11 +34,24 @@ bool GuestDescriptor::adopt(int opened) {
   return number_ >= 0;
 }
 
+bool GuestDescriptor::hold_byte(off_t byte) {
+  if (!capture::hold_byte(number_, byte)) return errno != EAGAIN && errno != EACCES;
+  void* const page = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE, number_, 0);
+  if (page == MAP_FAILED) return true;
+  madvise(page, 1, MADV_DONTFORK);
+  lock_keeper_ = page;
+  return true;
+}
+
+bool GuestDescriptor::is_at(const std::string& path) const {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 && is_ours(status);
+}
+
 bool GuestDescriptor::regain(const std::string& path) {
   // The program may take the new descriptor too, before it has been moved up.
   for (int tries = 0; !held(); ++tries) {
-    struct stat status{};
-    if (tries == 1000 || stat(path.c_str(), &status) != 0 || !is_ours(status)) return false;
+    if (tries == 1000 || !is_at(path)) return false;
     move_up(open(path.c_str(), flags));
   }
   return true;
@@ -44,6 +60,12 @@ bool GuestDescriptor::regain(const std::string& path) {
 void GuestDescriptor::close() {
   if (held()) ::close(number_);
   number_ = -1;
+  if (lock_keeper_ != nullptr) munmap(std::exchange(lock_keeper_, nullptr), 1);
+}
+
+void GuestDescriptor::close_inherited() {
+  lock_keeper_ = nullptr;
+  close();
 }
 
 bool GuestDescriptor::is_ours(int descriptor) const {
@@ -58,8 +80,6 @@ void GuestDescriptor::move_up(int opened) {
   if (is_ours(opened)) ::close(opened);
   // A copy of one of the program's descriptors would keep its pipe or socket open.
   if (number_ >= 0 && !held()) ::close(std::exchange(number_, -1));
-  // Tells `optally record` that the file is still in use. The mappings hold the lock too.
-  if (number_ >= 0) flock(number_, LOCK_SH | LOCK_NB);
 }
 
 }  // namespace optally::tracer

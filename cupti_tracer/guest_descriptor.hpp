@@ -22,13 +22,19 @@ class GuestDescriptor {
 
   /// Takes over the result of a call that opened the file with `flags`. Returns false, with errno set, on failure.
   bool adopt(int opened);
+  /// Shows others that the file is in use until close(), even if the program closes the descriptor. Returns false only
+  /// if another process has locked the whole file.
+  bool hold_byte(off_t byte);
   int number() const { return number_; }
   /// False once the program has closed the descriptor or put another file in its place.
   bool held() const { return is_ours(number_); }
+  bool is_at(const std::string& path) const;
   /// Opens the file again unless it is held. Returns false if `path` no longer leads to it.
   bool regain(const std::string& path);
   /// Leaves alone a number that has become the program's.
   void close();
+  /// For a forked child, which has the descriptor and not the mapping that keeps the lock.
+  void close_inherited();
 
  private:
   bool is_ours(const struct stat& status) const { return status.st_dev == device_ && status.st_ino == inode_; }
@@ -38,6 +44,8 @@ class GuestDescriptor {
   int number_ = -1;
   dev_t device_ = 0;
   ino_t inode_ = 0;
+  /// A page of the file that is never touched. A lock lasts as long as any mapping that was made through it.
+  void* lock_keeper_ = nullptr;
 };
 
 }  // namespace optally::tracer

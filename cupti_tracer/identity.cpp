@@ -1,9 +1,14 @@
 #include "cupti_tracer/identity.hpp"
 
+#include <fcntl.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
+#include <array>
 #include <charconv>
 #include <fstream>
+
+#include "trace/descriptor.hpp"
 
 namespace optally::tracer {
 namespace {
@@ -18,9 +23,16 @@ uint64_t birth() {
 }
 
 /// The kernel's name for the process. argv[0] will not do: programs overwrite it with their arguments.
-std::string program_name() {
-  std::string name;
-  std::getline(std::ifstream("/proc/self/comm"), name);
+std::array<char, 17> read_name() {
+  std::array<char, 17> name{};
+  const trace::Descriptor file(open("/proc/self/comm", O_RDONLY | O_CLOEXEC));
+  const ssize_t size = read(file.number(), name.data(), name.size() - 1);
+  if (size > 0) {
+    name[size - 1] = '\0';
+  } else {
+    // The thread's name, which is the same unless the program has set it.
+    prctl(PR_GET_NAME, name.data());
+  }
   return name;
 }
 
@@ -38,6 +50,11 @@ std::optional<int64_t> launcher_rank() {
 
 }  // namespace
 
-capture::ProcessBlock identify_process() { return {getpid(), birth(), program_name(), launcher_rank()}; }
+const char* process_name() {
+  static const auto name = read_name();
+  return name.data();
+}
+
+capture::ProcessBlock identify_process() { return {getpid(), birth(), read_name().data(), launcher_rank()}; }
 
 }  // namespace optally::tracer

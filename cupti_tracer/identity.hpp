@@ -7,4 +7,7 @@ namespace optally::tracer {
 /// All that a capture says about this process. None of it comes from the arguments, where secrets live.
 capture::ProcessBlock identify_process();
 
+/// The kernel's name for the process when this was first called. After that it needs no descriptor and no memory.
+const char* process_name();
+
 }  // namespace optally::tracer

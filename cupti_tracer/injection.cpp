@@ -7,9 +7,12 @@ namespace optally::tracer {
 namespace {
 
 void each_variable(auto& injection, auto visit) {
-  visit("OPTALLY_RECORD_OUTPUT", injection.output);
-  visit("OPTALLY_RECORD_RUN", injection.run);
-  visit("OPTALLY_RECORD_REPLACE", injection.replace);
+  visit("OPTALLY_RECORD_OUTPUT", injection.destination.pattern);
+  visit("OPTALLY_RECORD_RUN", injection.destination.run);
+  visit("OPTALLY_RECORD_LAUNCHED_AT", injection.destination.launched_at);
+  visit("OPTALLY_RECORD_REPLACEABLE", injection.destination.replaceable);
+  visit(run_folder_variable, injection.run_folder);
+  visit("OPTALLY_RECORD_PAUSED", injection.paused);
   visit("OPTALLY_RECORD_START_AT", injection.start_at);
   visit("OPTALLY_RECORD_STOP_AT", injection.stop_at);
   visit("OPTALLY_RECORD_PROFILER_API", injection.profiler_api);
@@ -43,7 +46,7 @@ std::optional<Injection> Injection::from_environment() {
       value = text;
     }
   });
-  if (injection.output.empty()) return std::nullopt;
+  if (injection.destination.pattern.empty() && !injection.paused) return std::nullopt;
   return injection;
 }
 

@@ -6,10 +6,13 @@
 #include <utility>
 #include <vector>
 
+#include "cupti_tracer/destination.hpp"
+
 namespace optally::tracer {
 
 inline constexpr const char* nvtx_injection_variable = "NVTX_INJECTION64_PATH";
 inline constexpr const char* cuda_injection_variable = "CUDA_INJECTION64_PATH";
+inline constexpr const char* run_folder_variable = "OPTALLY_RECORD_FOLDER";
 /// If it is `all`, no API call is muted.
 inline constexpr const char* api_variable = "OPTALLY_API";
 /// The libcupti to load where the program has not loaded one.
@@ -17,11 +20,12 @@ inline constexpr const char* cupti_variable = "OPTALLY_CUPTI";
 
 /// What `optally record` tells the tracer in each process of a run, through the environment.
 struct Injection {
-  /// An absolute name pattern.
-  std::string output;
-  /// Tells this run's files, which a process appends to, from other files.
-  uint64_t run = 0;
-  bool replace = false;
+  /// It does not apply to a paused run, where each request has its own.
+  Destination destination;
+  /// Empty if there is none. See run_folder.hpp.
+  std::string run_folder;
+  /// Record only when `optally capture` asks.
+  bool paused = false;
   /// Recording is limited to these times, in nanoseconds since the epoch.
   int64_t start_at = 0;
   int64_t stop_at = INT64_MAX;

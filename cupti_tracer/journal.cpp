@@ -1,9 +1,9 @@
 #include "cupti_tracer/journal.hpp"
 
 #include <algorithm>
-#include <stdexcept>
 
 #include "cupti_tracer/clock.hpp"
+#include "cupti_tracer/guarded.hpp"
 
 namespace optally::tracer {
 
@@ -14,7 +14,7 @@ namespace {
 /// With this many chunks waiting, a thread writes them itself rather than let memory grow.
 constexpr size_t max_backlog = 16;
 /// The writer is woken for several chunks at once, since waking it costs the recording thread a system call.
-constexpr size_t wake_backlog = 2;
+constexpr size_t wake_backlog = 6;
 
 Chunk heap_chunk(size_t words) {
   Chunk chunk{.capacity = std::max(words, chunk_words)};
@@ -25,22 +25,40 @@ Chunk heap_chunk(size_t words) {
 
 }  // namespace
 
-void Journal::attach(CaptureFile& file) {
+void Journal::attach(CaptureFile& file, bool needs_trigger) {
   const std::lock_guard lock(mutex_);
   file_ = &file;
-  if (grow()) return;
+  needs_trigger_ = needs_trigger;
+  guarded([this] { copy_.reserve(chunk_bytes); });
+}
+
+void Journal::detach() {
+  const std::lock_guard draining(drain_mutex_);
+  const std::lock_guard lock(mutex_);
   file_ = nullptr;
-  file.throw_failure();
+  ++captures_;
+  free_.clear();
+  full_.clear();
+  unwritten_.clear();
+  for (Seat* seat : seats_) {
+    seat->limit = 0;
+    seat->saved_words = 0;
+  }
 }
 
 void Journal::set_recording(bool recording) {
   const std::lock_guard lock(mutex_);
   recording_ = recording;
-  file_->append(WindowBlock{recording ? WindowBlock::Change::opened : WindowBlock::Change::closed, ticks()});
+  file_->append(WindowBlock{recording ? WindowBlock::Change::opened : WindowBlock::Change::closed, ticks(),
+                            recording && needs_trigger_});
   if (!recording) return;
-  ++openings_;
+  ++windows_;
   // A thread may sit in a range that it opened before there was a file, and never make another NVTX call.
-  append_heap_chunks();
+  for (Seat* seat : seats_) {
+    if (!is_live(seat->chunk)) save(*seat);
+  }
+  // The live file is also where a failure to write is noted, so it must be there before one.
+  if (free_.empty()) grow();
 }
 
 void Journal::drain() {
@@ -52,15 +70,28 @@ void Journal::drain() {
     lock.unlock();
     const bool written = append(chunk);
     lock.lock();
-    // One that could not be written is left as it is, and is read from its live block.
-    if (written) recycle(std::move(chunk));
+    if (written) {
+      recycle(std::move(chunk));
+    } else if (is_live(chunk)) {
+      unwritten_.push_back(std::move(chunk));
+    }
+  }
+}
+
+void Journal::checkpoint() {
+  drain();
+  const std::lock_guard lock(mutex_);
+  for (Seat* seat : seats_) {
+    if (std::exchange(seat->lingering, true)) save(*seat);
   }
 }
 
 void Journal::flush() {
-  drain();
+  const std::lock_guard draining(drain_mutex_);
+  // Held throughout, so that no chunk is handed in between the two steps and missed by both.
   const std::lock_guard lock(mutex_);
-  append_heap_chunks();
+  for (; !full_.empty() && append(full_.front()); full_.pop_front()) recycle(std::move(full_.front()));
+  for (Seat* seat : seats_) save(*seat);
 }
 
 uint32_t Journal::join(Seat& seat) {
@@ -71,7 +102,7 @@ uint32_t Journal::join(Seat& seat) {
 }
 
 void Journal::leave(Seat& seat) {
-  hand_in(seat);
+  guarded([&] { hand_in(seat); });
   const std::lock_guard lock(mutex_);
   seats_.erase(&seat);
   log_count_ = seats_.size();
@@ -80,16 +111,31 @@ void Journal::leave(Seat& seat) {
 std::optional<uint64_t> Journal::hand_in(Seat& seat) {
   std::unique_lock lock(mutex_);
   seat.limit = 0;
+  // In this order, any trigger that the reading misses begins after the time.
+  const uint64_t now = ticks();
+  const Triggers::Reading triggers = triggers_.read();
+  const bool wanted = is_wanted(seat, triggers);
   Chunk chunk = std::exchange(seat.chunk, {});
-  const bool keep = seat.keep.exchange(false) || seat.idle_since != openings_;
+  const uint32_t saved_words = std::exchange(seat.saved_words, 0);
   // The next chunk carries on from this moment, so any window from now on overlaps it.
-  seat.idle_since = recording_ ? 0 : openings_;
-  if (chunk.header == nullptr) return ticks();
-  if (!keep || file_ == nullptr) {
+  seat.keep = false;
+  seat.windows = windows_;
+  seat.in_window = recording_;
+  seat.triggers = triggers;
+  seat.lingering = false;
+  if (!wanted) {
     recycle(std::move(chunk));
-    return ticks();
+    return now;
   }
-  full_.push_back(std::move(chunk));
+  if (chunk.header->words == saved_words && saved_words != 0) {
+    recycle(std::move(chunk));
+    return std::nullopt;
+  }
+  try {
+    full_.push_back(std::move(chunk));
+  } catch (const std::bad_alloc&) {
+    append(chunk);  // NOLINT(bugprone-use-after-move): a push_back that fails has no effect.
+  }
   const size_t backlog = full_.size();
   lock.unlock();
   if (backlog >= max_backlog) {
@@ -112,38 +158,43 @@ void Journal::lend(Seat& seat, const ChunkHeader& header, size_t words) {
   seat.limit = reinterpret_cast<uintptr_t>(seat.chunk.words() + seat.chunk.capacity);
 }
 
-bool Journal::grow() {
-  char* const chunks = file_ == nullptr || file_->failed() ? nullptr : file_->add_live_block();
-  if (chunks == nullptr) return false;
-  for (size_t i = 0; i < live_chunks; ++i) {
-    free_.push_back({reinterpret_cast<ChunkHeader*>(chunks + i * chunk_bytes), chunk_words});
-  }
-  return true;
-}
-
-void Journal::recycle(Chunk chunk) {
-  if (chunk.heap) return;
-  std::atomic_ref(chunk.header->words).store(0);
-  free_.push_back(std::move(chunk));
-}
-
 bool Journal::append(const Chunk& chunk) {
   const size_t size = sizeof(ChunkHeader) + chunk.header->words * sizeof(uint32_t);
   return file_->append(BlockType::ranges, {reinterpret_cast<const char*>(chunk.header), size});
 }
 
-void Journal::append_heap_chunks() {
-  for (Seat* seat : seats_) {
-    const Chunk& chunk = seat->chunk;
-    if (!chunk.heap) continue;
-    // Its thread may be adding to it, so the header that goes into the file is a copy.
-    const ChunkHeader& live = *chunk.header;
-    const uint32_t words = std::atomic_ref(chunk.header->words).load(std::memory_order_acquire);
-    std::string payload(bytes_of(ChunkHeader{live.ticks, live.log, live.tid, live.sequence, live.restates, words}));
-    payload.append(reinterpret_cast<const char*>(chunk.words()), words * sizeof(uint32_t));
-    file_->append(BlockType::ranges, payload);
-    seat->limit = 0;
-  }
+bool Journal::is_wanted(const Seat& seat, Triggers::Reading triggers) const {
+  if (file_ == nullptr || seat.chunk.header == nullptr) return false;
+  // Where a window opens the reader must know each log's ranges, trigger or not: it may think that one is still open.
+  if (seat.keep || seat.saved_words != 0 || seat.windows != windows_) return true;
+  return seat.in_window && (!needs_trigger_ || Triggers::any_open_between(seat.triggers, triggers));
+}
+
+bool Journal::grow() {
+  LiveChunk live = recording_ ? file_->add_live_chunk() : nullptr;
+  if (!live) return false;
+  free_.push_back({.header = live.get(), .capacity = chunk_words, .live = std::move(live), .capture = captures_});
+  return true;
+}
+
+void Journal::recycle(Chunk chunk) {
+  if (!is_live(chunk)) return;
+  std::atomic_ref(chunk.header->words).store(0);
+  guarded([&] { free_.push_back(std::move(chunk)); });
+}
+
+void Journal::save(Seat& seat) {
+  if (!is_wanted(seat, triggers_.read())) return;
+  // Its thread may be adding to it, so what goes into the file is a copy.
+  ChunkHeader& current = *seat.chunk.header;
+  const uint32_t words = std::atomic_ref(current.words).load(std::memory_order_acquire);
+  if (words == seat.saved_words) return;
+  copy_.assign(bytes_of(ChunkHeader{current.ticks, current.log, current.tid, current.sequence, current.restates, words,
+                                    current.restated_events}));
+  copy_.append(reinterpret_cast<const char*>(seat.chunk.words()), words * sizeof(uint32_t));
+  if (file_->append(BlockType::ranges, copy_)) seat.saved_words = words;
+  // The log goes on in another chunk, so that this one is not written again and again.
+  seat.limit = 0;
 }
 
 }  // namespace optally::tracer

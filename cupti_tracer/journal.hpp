@@ -4,20 +4,23 @@
 #include <deque>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <unordered_set>
 #include <vector>
 
 #include "cupti_tracer/capture_file.hpp"
+#include "cupti_tracer/triggers.hpp"
 
 namespace optally::tracer {
 
-/// Room for a stretch of one log's events: part of a live block where possible, so that it survives a crash.
+/// Room for a stretch of one log's events: part of the live file where possible, so that it survives a crash.
 struct Chunk {
   capture::ChunkHeader* header = nullptr;
   size_t capacity = 0;
-  /// Null for a chunk in a live block.
+  /// One of these two owns the memory.
   std::unique_ptr<uint32_t[]> heap;
+  LiveChunk live;
+  /// For a live chunk, Journal::captures_ when it was made.
+  uint64_t capture = 0;
 
   uint32_t* words() const { return reinterpret_cast<uint32_t*>(header + 1); }
 };
@@ -30,8 +33,14 @@ struct Seat {
   std::atomic<bool> keep = false;
   /// The rest changes only under the journal's lock.
   Chunk chunk;
-  /// Journal::openings_ when the chunk before was handed in, or 0 if that was in a window.
-  uint64_t idle_since = 0;
+  /// How things stood when the chunk before was handed in.
+  uint64_t windows = 0;
+  bool in_window = false;
+  Triggers::Reading triggers = 0;
+  /// How much of the chunk is in the file already.
+  uint32_t saved_words = 0;
+  /// Whether the chunk was there at the last checkpoint.
+  bool lingering = false;
 };
 
 /// Lends chunks to logs and writes the full ones to the file.
@@ -43,11 +52,17 @@ class Journal {
   /// `on_full` is called when there is something to drain.
   explicit Journal(std::function<void()> on_full) : on_full_(std::move(on_full)) {}
 
-  /// Throws if the file has no room for a live block.
-  void attach(CaptureFile& file);
+  /// `file` is open. With `needs_trigger`, only the parts of windows in which a trigger is open count.
+  void attach(CaptureFile& file, bool needs_trigger = false);
+  /// Throws away what has not been written, and gives the live chunks back as the logs leave them.
+  void detach();
   void set_recording(bool recording);
+  Triggers& triggers() { return triggers_; }
+
   /// Writes the full chunks.
   void drain();
+  /// Also writes the chunks that have been filling since the last call, so that the capture itself is never far behind.
+  void checkpoint();
   /// Writes whatever is not yet in the file.
   void flush();
 
@@ -62,23 +77,34 @@ class Journal {
   void lend(Seat& seat, const capture::ChunkHeader& header, size_t words);
 
  private:
+  bool append(const Chunk& chunk);
+  /// These need mutex_ held.
+  bool is_wanted(const Seat& seat, Triggers::Reading triggers) const;
+  bool is_live(const Chunk& chunk) const { return chunk.live && chunk.capture == captures_; }
   bool grow();
   void recycle(Chunk chunk);
-  bool append(const Chunk& chunk);
-  void append_heap_chunks();
+  void save(Seat& seat);
 
   std::function<void()> on_full_;
+  Triggers triggers_;
   /// Held while full chunks are written, and taken before mutex_.
-  std::mutex drain_mutex_;
-  std::mutex mutex_;
+  Mutex drain_mutex_;
+  Mutex mutex_;
   CaptureFile* file_ = nullptr;
   std::vector<Chunk> free_;
   std::deque<Chunk> full_;
+  /// Live chunks that could not be written. They are read from the live file.
+  std::vector<Chunk> unwritten_;
+  /// For save(), which must work when memory has run out.
+  std::string copy_;
   std::unordered_set<Seat*> seats_;
   std::atomic<size_t> log_count_ = 0;
   uint32_t next_log_ = 0;
   bool recording_ = false;
-  uint64_t openings_ = 1;
+  bool needs_trigger_ = false;
+  /// How many have been opened, and how many have been left.
+  uint64_t windows_ = 0;
+  uint64_t captures_ = 0;
 };
 
 }  // namespace optally::tracer

@@ -11,19 +11,18 @@ size_t footprint(const Name& name) { return name.text.size() + 2 * sizeof name +
 }  // namespace
 
 Name& NameTable::add(Domain domain, std::string_view text) {
-  Name& name = *names_.emplace_back(std::make_unique<Name>(std::string(text), domain, hash_of(domain, text)));
+  if (4 * (names_.size() + 1) > slots_.size()) rebuild(2 * slots_.size());
+  Name& name = *names_.emplace_back(std::make_unique<Name>(std::string(text), domain));
+  name.hash = hash_of(domain, text);
   name.number = names_.size() - 1;
   bytes_ += footprint(name);
-  if (4 * names_.size() > slots_.size()) {
-    rebuild();
-  } else {
-    insert(name);
-  }
+  insert(name);
   return name;
 }
 
 void NameTable::forget_unused() {
   std::erase_if(names_, [](const auto& name) { return !name->in_use; });
+  std::ranges::fill(by_address_, nullptr);
   bytes_ = 0;
   for (uint32_t number = 0; const auto& name : names_) {
     name->number = number++;
@@ -32,7 +31,8 @@ void NameTable::forget_unused() {
     bytes_ += footprint(*name);
   }
   kept_bytes_ = bytes_;
-  rebuild();
+  std::ranges::fill(slots_, nullptr);
+  for (const auto& name : names_) insert(*name);
 }
 
 void NameTable::insert(Name& name) {
@@ -41,8 +41,12 @@ void NameTable::insert(Name& name) {
   slots_[slot & mask_] = &name;
 }
 
-void NameTable::rebuild() {
-  slots_ = std::vector<Name*>(std::max<size_t>(64, std::bit_ceil(4 * names_.size())));
+void NameTable::rebuild(size_t slots) {
+  // Both are allocated before either is replaced, in case that fails.
+  std::vector<Name*> by_address(slots);
+  slots_ = std::vector<Name*>(slots);
+  by_address_ = std::move(by_address);
+  address_shift_ = 64 - std::countr_zero(slots);
   mask_ = slots_.size() - 1;
   for (const auto& name : names_) insert(*name);
 }

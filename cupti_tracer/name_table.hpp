@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstring>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -18,6 +19,8 @@ inline constexpr size_t max_name_bytes = 16 << 10;
 struct Name {
   std::string text;
   Domain domain = nullptr;
+  /// Where the program last had the text. It is only compared.
+  const char* address = nullptr;
   uint32_t hash = 0;
   uint32_t number = 0;
   /// The log's epoch in which the name was last defined in a chunk.
@@ -41,6 +44,19 @@ class NameTable {
     }
   }
 
+  /// Most programs pass a name from the same place each time. This finds such a name without measuring or hashing it.
+  Name* find_by_address(Domain domain, const char* text) const {
+    Name* const name = by_address_[address_slot(text)];
+    const bool same = name != nullptr && name->address == text && name->domain == domain &&
+                      std::strcmp(name->text.c_str(), text) == 0;
+    return same ? name : nullptr;
+  }
+
+  void remember_address(Name& name, const char* text) {
+    name.address = text;
+    by_address_[address_slot(text)] = &name;
+  }
+
   Name& add(Domain domain, std::string_view text);
   /// Whether it is time for forget_unused(), given `budget` bytes beyond what the names in use need.
   bool outgrew(size_t budget) const { return bytes_ > 2 * kept_bytes_ + budget || names_.size() == capture::max_names; }
@@ -52,8 +68,12 @@ class NameTable {
     return capture::hash(text, reinterpret_cast<uintptr_t>(domain)) >> 32;
   }
 
+  size_t address_slot(const char* text) const {
+    return reinterpret_cast<uintptr_t>(text) * 0x9e3779b97f4a7c15 >> address_shift_;
+  }
+
   void insert(Name& name);
-  void rebuild();
+  void rebuild(size_t slots);
 
   std::vector<std::unique_ptr<Name>> names_;
   /// Open addressing, at most a quarter full.
@@ -61,6 +81,9 @@ class NameTable {
   size_t mask_ = 63;
   size_t bytes_ = 0;
   size_t kept_bytes_ = 0;
+  /// As large as slots_. Of two names with one slot, the later stays.
+  std::vector<Name*> by_address_ = std::vector<Name*>(64);
+  int address_shift_ = 64 - 6;
 };
 
 }  // namespace optally::tracer

@@ -24,44 +24,48 @@ std::string to_utf8(const wchar_t* text) {
 #pragma GCC diagnostic pop
 }
 
-// with_text(message, use) calls `use` with a message in any of NVTX's forms as UTF-8.
-auto with_text(const char* text, auto use) { return use(std::string_view(text != nullptr ? text : "")); }
+// with_text(message, use) calls `use` with a message in any of NVTX's forms as null-terminated UTF-8.
+auto with_text(const char* text, auto use) { return use(text != nullptr ? text : ""); }
 
-auto with_text(const wchar_t* text, auto use) { return use(std::string_view(to_utf8(text != nullptr ? text : L""))); }
+auto with_text(const wchar_t* text, auto use) {
+  const std::string utf8 = to_utf8(text != nullptr ? text : L"");
+  return with_text(utf8.c_str(), use);
+}
 
 auto with_text(Attributes attributes, auto use) {
   const int type = attributes != nullptr ? attributes->messageType : NVTX_MESSAGE_UNKNOWN;
   if (type == NVTX_MESSAGE_TYPE_UNICODE) return with_text(attributes->message.unicode, use);
-  std::string_view text;
-  if (type == NVTX_MESSAGE_TYPE_ASCII && attributes->message.ascii != nullptr) {
+  const char* text = nullptr;
+  if (type == NVTX_MESSAGE_TYPE_ASCII) {
     text = attributes->message.ascii;
   } else if (type == NVTX_MESSAGE_TYPE_REGISTERED && attributes->message.registered != nullptr) {
-    text = *reinterpret_cast<const std::string*>(attributes->message.registered);
+    text = reinterpret_cast<const std::string*>(attributes->message.registered)->c_str();
   }
-  return use(text);
+  return with_text(text, use);
 }
 
 template <class Message>
 int push(nvtxDomainHandle_t domain, Message message) {
-  return guarded(-1, [=] {
-    return with_text(message, [=](std::string_view text) { return thread_log().push(domain_of(domain), text); });
+  return with_thread_log(-1, IfLost::count, [=](ThreadLog& log) {
+    return with_text(message, [&](const char* text) { return log.push(domain_of(domain), text); });
   });
 }
 
 int pop(nvtxDomainHandle_t domain) {
-  ThreadLog* const log = current_thread_log;
-  return log == nullptr ? -1 : guarded(-1, [=] { return log->pop(domain_of(domain)); });
+  if (current_thread_log == nullptr) return -1;
+  return with_thread_log(-1, IfLost::ignore, [=](ThreadLog& log) { return log.pop(domain_of(domain)); });
 }
 
 template <class Message>
 void mark(nvtxDomainHandle_t domain, Message message) {
-  guarded([=] { with_text(message, [=](std::string_view text) { thread_log().mark(domain_of(domain), text); }); });
+  with_thread_log(IfLost::count, [=](ThreadLog& log) {
+    with_text(message, [&](std::string_view text) { log.mark(domain_of(domain), text); });
+  });
 }
 
 template <class Message>
 nvtxRangeId_t start(nvtxDomainHandle_t domain, Message message) {
-  return guarded(nvtxRangeId_t{0}, [=] {
-    thread_log();  // Opens a forked child's capture.
+  return with_thread_log(nvtxRangeId_t{0}, IfLost::count, [=](ThreadLog&) {
     return with_text(message, [=](std::string_view text) {
       return session().started_ranges().start(thread_id(), domain_of(domain), text);
     });
@@ -69,12 +73,12 @@ nvtxRangeId_t start(nvtxDomainHandle_t domain, Message message) {
 }
 
 void end(nvtxDomainHandle_t, nvtxRangeId_t id) {
-  guarded([=] { session().started_ranges().end(id); });
+  with_thread_log(IfLost::ignore, [=](ThreadLog&) { session().started_ranges().end(id); });
 }
 
 template <class Text>
 void name_thread(uint32_t tid, Text name) {
-  guarded([=] {
+  with_thread_log(IfLost::ignore, [=](ThreadLog&) {
     with_text(name, [=](std::string_view text) {
       // Programs pass either the system's id or, as NVIDIA's samples do, pthread_self().
       const uint32_t id = tid == static_cast<uint32_t>(pthread_self()) ? thread_id() : tid;
@@ -85,6 +89,7 @@ void name_thread(uint32_t tid, Text name) {
 
 template <class Handle, size_t max_bytes, class Text>
 Handle handle_for(Text text) {
+  if (holds_tracer_lock() || !*forked_properly) return {};
   return guarded(Handle{}, [=] {
     return with_text(text, [](std::string_view utf8) {
       return reinterpret_cast<Handle>(const_cast<std::string*>(intern(utf8.substr(0, max_bytes))));

@@ -1,54 +1,35 @@
 #pragma once
 
-#include <pthread.h>
-
-#include <chrono>
-#include <condition_variable>
+#include <atomic>
 #include <csignal>
+#include <cstdint>
 #include <functional>
-#include <mutex>
-#include <thread>
 
 namespace optally::tracer {
 
-/// The tracer's own thread, which lasts as long as the process and takes none of its signals.
+/// The tracer's own thread. It takes none of the program's signals, and ends when the program's last thread has.
 class ServiceThread {
  public:
-  /// Calls `work` whenever the time that it last returned has passed, or wake() is called.
-  void start(std::function<std::chrono::nanoseconds()> work) {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    try {
-      std::thread([this, work = std::move(work)] { run(work); }).detach();
-    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): then the logs write their own chunks.
-    }
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  }
+  struct Pause {
+    int64_t nanos = 0;
+    /// If set, the pause ends when this futex is no longer `seen`, and not at a wake().
+    const std::atomic<uint32_t>* futex = nullptr;
+    uint32_t seen = 0;
+  };
 
-  void wake() {
-    {
-      const std::lock_guard lock(mutex_);
-      woken_ = true;
-    }
-    wakeup_.notify_one();
-  }
+  /// Calls `work`, which must not throw, again after each pause that it returns. Returns false if there is no thread
+  /// to be had.
+  bool start(std::function<Pause()> work);
+  /// It takes no lock.
+  void wake();
 
  private:
-  [[noreturn]] void run(const std::function<std::chrono::nanoseconds()>& work) {
-    pthread_setname_np(pthread_self(), "optally");
-    for (;;) {
-      const std::chrono::nanoseconds pause = work();
-      std::unique_lock lock(mutex_);
-      wakeup_.wait_for(lock, pause, [this] { return woken_; });
-      woken_ = false;
-    }
-  }
+  void run();
 
-  std::mutex mutex_;
-  std::condition_variable wakeup_;
-  bool woken_ = false;
+  std::function<Pause()> work_;
+  std::atomic<uint32_t> wakes_ = 0;
+  /// Of the thread that called start().
+  sigset_t program_signals_{};
 };
 
 }  // namespace optally::tracer

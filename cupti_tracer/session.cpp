@@ -3,9 +3,11 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <system_error>
 
 #include "cupti_tracer/guarded.hpp"
 #include "cupti_tracer/identity.hpp"
+#include "cupti_tracer/leftovers.hpp"
 #include "cupti_tracer/name_pattern.hpp"
 
 namespace optally::tracer {
@@ -14,8 +16,9 @@ using namespace capture;
 
 namespace {
 
-/// The longest time between clock samples and between polls of CUPTI. It starts shorter, so that a program that is
-/// killed at once still has a well-measured clock.
+/// The time between clock samples and between polls of CUPTI. It starts short, so that a program that is killed at
+/// once still has a well-measured clock.
+constexpr int64_t first_checkpoint_period = 1'000'000;
 constexpr int64_t longest_checkpoint_period = 250'000'000;
 
 void sample_clock(CaptureFile& file) {
@@ -26,11 +29,19 @@ void sample_clock(CaptureFile& file) {
 }  // namespace
 
 Session::Session(std::optional<Injection> injection, GpuListener& listener)
-    : injection_(std::move(injection)), listener_(listener) {}
+    : injection_(std::move(injection)), listener_(listener), checkpoint_period_(longest_checkpoint_period) {
+  if (is_on_demand()) file_.repeat_announcements();
+}
 
-const char* Session::capture_path() const {
+Naming Session::naming() const {
+  return injection_ ? Naming{injection_->range, injection_->pytorch, injection_->paused} : Naming{};
+}
+
+const char* Session::capture_path() {
   const std::lock_guard lock(mutex_);
-  return file_ ? file_->path().c_str() : nullptr;
+  if (!file_.is_open() || is_on_demand()) return nullptr;
+  journal_.flush();
+  return file_.path().c_str();
 }
 
 bool Session::traces_gpu() const {
@@ -40,45 +51,70 @@ bool Session::traces_gpu() const {
 }
 
 void Session::open_injected() {
-  if (!injection_) return;
-  std::call_once(tried_injected_, [this] {
-    const std::lock_guard lock(mutex_);
-    guarded([this] { start_injected(); });
-  });
+  if (!injection_ || tried_injected_) return;
+  const std::lock_guard lock(mutex_);
+  if (tried_injected_) return;
+  try {
+    start_injected();
+  } catch (const std::exception& error) {
+    note_missing(Note::Kind::unrecorded, "was not recorded", error.what());
+  }
+  tried_injected_ = true;
 }
 
 void Session::start_injected() {
-  try {
-    open(expand_name(injection_->output, getpid()), injection_->run, injection_->replace);
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "optally: process %d is not recorded: %s\n", getpid(), error.what());
-    return;
-  }
-  if (!injection_->label.empty()) file_->append(PropertyBlock{"label", injection_->label});
   started_ = true;
   profiler_on_ = !injection_->profiler_api;
-  update();
+  if (!injection_->label.empty()) file_.announce("label", PropertyBlock{"label", injection_->label});
+  if (!is_on_demand()) return open_or_note_failure([this] { return injection_->destination; });
+  // First, since `optally capture` must not wait for a process that cannot answer.
+  if (!service_.start([this] { return serve(); })) throw std::runtime_error("it cannot start a thread");
+  requests_.emplace(injection_->run_folder);
+  follow_requests();
+}
+
+void Session::open_or_note_failure(const std::function<Destination()>& destination) try {
+  const Destination to = destination();
+  open(expand_name(to.pattern, getpid()), to);
+} catch (const std::exception& error) {
+  const auto* const system = dynamic_cast<const std::system_error*>(&error);
+  const bool name_taken = system != nullptr && system->code() == std::errc::file_exists;
+  note_missing(name_taken ? Note::Kind::name_taken : Note::Kind::unrecorded, "was not recorded", error.what());
+}
+
+void Session::note_missing(Note::Kind kind, const char* what, const char* reason) const {
+  if (!injection_) return;
+  note_missing_process(injection_->run_folder.c_str(), request_, kind, what, reason);
+  // On another host, or after `optally record` has ended, nobody gets the note.
+  if (access(injection_->run_folder.c_str(), F_OK) != 0 && !is_on_demand()) {
+    std::fprintf(stderr, "optally: process %d %s: %s\n", getpid(), what, reason);
+  }
 }
 
 void Session::driver_starting() {
   if (!injection_) return;
   open_injected();
   const std::lock_guard lock(mutex_);
-  if (file_) attach_gpu(true);
+  if (file_.is_open() || requests_) attach_gpu(true);
 }
 
 void Session::init(const char* path) {
   open_injected();
   const std::lock_guard lock(mutex_);
-  if (file_ && path != nullptr) throw std::logic_error("the capture is already open, at " + file_->path());
-  if (!file_) open(path != nullptr ? path : "", random_id(), false);
+  if (is_on_demand()) {
+    if (path != nullptr) throw std::logic_error("under optally record --paused, optally capture names the captures");
+    return;
+  }
+  if (file_.is_open() && path != nullptr) throw std::logic_error("the capture is already open, at " + file_.path());
+  if (path != nullptr) remove_stale_leftovers();
+  if (!file_.is_open()) open(path != nullptr ? path : "", {.run = random_id(), .launched_at = nanos()});
   // Under `optally record` the driver calls us when the time comes.
   if (!injection_) attach_gpu(false);
 }
 
 void Session::start() {
   const std::lock_guard lock(mutex_);
-  if (file_->failed()) file_->throw_failure();
+  require_working_file();
   started_ = true;
   update();
 }
@@ -97,7 +133,12 @@ void Session::stop() {
     if (GpuTracer* const gpu = live_gpu()) gpu->flush();
     settle();
   }
-  if (file_->failed()) file_->throw_failure();
+  require_working_file();
+}
+
+void Session::require_working_file() const {
+  // A capture that somebody else asked for is no concern of the program's.
+  if (file_.failed() && !is_on_demand()) throw std::runtime_error(file_.failure());
 }
 
 void Session::set_profiler(bool on) {
@@ -112,106 +153,141 @@ void Session::poll_soon() {
   service_.wake();
 }
 
+// The reader cuts the window to the triggers, so one that closes changes nothing here. CUPTI is switched off at the
+// next checkpoint that finds none open.
 void Session::count_trigger(int change) {
+  if (change < 0) return journal_.triggers().close();
+  journal_.triggers().open();
+  if (!awaits_trigger_) return;
   const std::lock_guard lock(mutex_);
-  open_triggers_ += change;
-  update();
+  guarded([this] { update(); });
 }
 
 void Session::finish() {
   const std::lock_guard lock(mutex_);
   if (GpuTracer* const gpu = live_gpu()) gpu->finish();
-  if (file_) settle();
+  settle();
   finished_ = true;
 }
 
-void Session::abandon() {
-  if (file_) file_->close();
-}
-
-void Session::announce(BlockType type, const std::string& key, std::string payload) {
-  open_injected();
+void Session::close_at_exit() {
   const std::lock_guard lock(mutex_);
-  if (file_) {
-    file_->append(type, payload);
-  } else {
-    announcements_[{type, key}] = std::move(payload);
-  }
+  journal_.flush();
+  update();
+  file_.close();
 }
 
-void Session::open(const std::string& path, uint64_t run, bool replace) {
-  auto file = std::make_unique<CaptureFile>(path, run, replace);
-  file->append(identify_process());
-  sample_clock(*file);
-  journal_.attach(*file);
-  file_ = std::move(file);
-  for (const auto& [key, payload] : std::exchange(announcements_, {})) file_->append(key.first, payload);
-  service_.start([this] { return serve(); });
+void Session::open(const std::string& path, const Destination& destination) {
+  if (file_.open(path, destination) && injection_) {
+    leave_note(injection_->run_folder.c_str(), request_, Note::Kind::created, random_id(), file_.path().c_str());
+  }
+  noted_failure_ = false;
+  journal_.attach(file_, needs_trigger());
+  next_checkpoint_ = 0;
+  checkpoint_period_ = first_checkpoint_period;
+  // Without the thread, the logs write their own chunks.
+  if (!is_on_demand()) service_.start([this] { return serve(); });
+  file_.append(identify_process());
+  sample_clock(file_);
+  graph_history_.write(file_);
+  if (GpuTracer* const gpu = live_gpu()) gpu->begin_capture();
+  update();
 }
 
 void Session::attach_gpu(bool in_driver) {
   if (std::exchange(tried_gpu_, true)) return;
   try {
-    gpu_ = attach_gpu_tracer(*file_, listener_, in_driver);
-    if (recording_) gpu_->set_recording(true);
+    gpu_ = attach_gpu_tracer(file_, listener_, in_driver);
+    update();
   } catch (const std::exception& error) {
-    file_->append(gpu_untraced(error.what()));
+    file_.announce(gpu_untraced(error.what()));
   }
 }
 
-void Session::update() {
-  if (!file_) return;
-  bool wanted = started_ && profiler_on_ && !file_->failed();
-  if (injection_) {
-    const int64_t now = nanos();
-    wanted = wanted && injection_->start_at <= now && now < injection_->stop_at &&
-             (injection_->range.empty() || open_triggers_ > 0);
+bool Session::may_record() const {
+  if (!file_.is_open() || file_.failed() || !started_ || !profiler_on_ || gpu_deadline_) return false;
+  if (!injection_) return true;
+  const int64_t now = nanos();
+  return injection_->start_at <= now && now < injection_->stop_at;
+}
+
+void Session::update(bool rest_gpu) {
+  if (file_.failed() && !std::exchange(noted_failure_, true)) {
+    note_missing(Note::Kind::unrecorded, "was recorded only in part", file_.failure().c_str());
   }
-  if (wanted == std::exchange(recording_, wanted)) return;
-  // CUPTI is on for longer than the window on both sides.
+  const bool allowed = may_record();
   GpuTracer* const gpu = live_gpu();
-  if (wanted) {
-    if (gpu != nullptr) gpu->set_recording(true);
-    sample_clock(*file_);
-    journal_.set_recording(true);
-  } else {
-    journal_.set_recording(false);
-    sample_clock(*file_);
-    if (gpu != nullptr) gpu->set_recording(false);
+  // Set before the triggers are read, so that one that opens now is either seen or comes here itself.
+  if (needs_trigger() && allowed && (!recording_ || (gpu != nullptr && (!gpu_recording_ || rest_gpu)))) {
+    awaits_trigger_ = true;
   }
+  const bool triggered = !needs_trigger() || journal_.triggers().any_open();
+  const bool wanted = allowed && (triggered || recording_);
+  const bool gpu_wanted = gpu != nullptr && allowed && (triggered || (gpu_recording_ && !rest_gpu));
+
+  // CUPTI is on for longer than the window on both sides.
+  if (gpu_wanted && !gpu_recording_) gpu->set_recording(true);
+  if (wanted != std::exchange(recording_, wanted)) {
+    if (wanted) sample_clock(file_);
+    journal_.set_recording(wanted);
+    if (!wanted) sample_clock(file_);
+  }
+  if (gpu != nullptr && !gpu_wanted && gpu_recording_) gpu->set_recording(false);
+  gpu_recording_ = gpu_wanted;
+  awaits_trigger_ = allowed && (!recording_ || (gpu != nullptr && !gpu_recording_));
 }
 
 void Session::checkpoint() {
-  if (recording_) sample_clock(*file_);
-  if (const uint64_t dropped = dropped_.exchange(0)) file_->append(LossBlock{.dropped_records = dropped});
+  if (recording_) sample_clock(file_);
+  if (const uint64_t dropped = dropped_.exchange(0)) file_.append(LossBlock{.dropped_records = dropped});
 }
 
 void Session::settle() {
   checkpoint();
   journal_.flush();
-  file_->append(WindowBlock{WindowBlock::Change::settled, ticks()});
+  file_.append(WindowBlock{WindowBlock::Change::settled, ticks()});
 }
 
-std::chrono::nanoseconds Session::serve() try {
+ServiceThread::Pause Session::serve() try {
   journal_.drain();
   const std::lock_guard lock(mutex_);
+  if (requests_ && !finished_) follow_requests();
   const int64_t now = nanos();
-  update();
-  if (poll_wanted_.exchange(false) || now >= next_checkpoint_) {
+  const bool due = poll_wanted_.exchange(false) || now >= next_checkpoint_;
+  update(due);
+  if (due) {
     // The end of the process could cut a write short, and a clean run would read as damaged.
-    if (!finished_) checkpoint();
+    if (!finished_) {
+      checkpoint();
+      journal_.checkpoint();
+    }
     if (GpuTracer* const gpu = live_gpu()) gpu->poll();
     next_checkpoint_ = now + checkpoint_period_;
     checkpoint_period_ = std::min(4 * checkpoint_period_, longest_checkpoint_period);
   }
-  int64_t due = next_checkpoint_;
-  if (injection_) {
-    for (const int64_t edge : {injection_->start_at, injection_->stop_at}) due = edge > now ? std::min(due, edge) : due;
-  }
-  return std::chrono::nanoseconds(due - nanos());
+  return next_pause();
 } catch (const std::exception&) {
   // Out of memory. It may pass.
-  return std::chrono::nanoseconds(longest_checkpoint_period);
+  return {longest_checkpoint_period};
+}
+
+ServiceThread::Pause Session::next_pause() const {
+  const int64_t now = nanos();
+  int64_t pause = next_checkpoint_ - now;
+  if (requests_ && !finished_ && !file_.is_open()) {
+    // Without CUPTI to poll, the thread wakes only to see whether the program has other threads left.
+    constexpr int64_t idle_period = 1'000'000'000;
+    return {gpu_ ? pause : idle_period, &requests_->control().request, request_};
+  }
+  if (requests_ && !finished_ && !gpu_deadline_) {
+    pause = std::min(pause, requests_->control().stop_at - read_clock(CLOCK_MONOTONIC));
+  }
+  if (injection_) {
+    for (const int64_t edge : {injection_->start_at, injection_->stop_at}) {
+      if (edge > now) pause = std::min(pause, edge - now);
+    }
+  }
+  return {pause};
 }
 
 }  // namespace optally::tracer

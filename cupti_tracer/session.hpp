@@ -1,12 +1,12 @@
 #pragma once
 
 #include <atomic>
-#include <map>
-#include <mutex>
 #include <optional>
 
 #include "cupti_tracer/gpu_tracer.hpp"
+#include "cupti_tracer/graph_history.hpp"
 #include "cupti_tracer/injection.hpp"
+#include "cupti_tracer/requests.hpp"
 #include "cupti_tracer/service_thread.hpp"
 #include "cupti_tracer/started_ranges.hpp"
 
@@ -20,12 +20,14 @@ class Session final : public Gate {
 
   Journal& journal() { return journal_; }
   StartedRanges& started_ranges() { return started_ranges_; }
+  /// Null unless the process is under `optally record --paused`.
+  GraphHistory* graph_history() { return is_on_demand() ? &graph_history_ : nullptr; }
   const std::optional<Injection>& injection() const { return injection_; }
-  /// Null until the capture is open.
-  const char* capture_path() const;
+  /// Brings the capture up to date. Null unless one is open for good.
+  const char* capture_path();
   bool traces_gpu() const;
 
-  /// Opens the capture that `optally record` asked for, if any. A failure is printed, once. After that it takes no
+  /// Does what `optally record` asked for, if anything. A failure is passed on to it, once. After that it takes no
   /// lock, so CUPTI's callbacks may call it.
   void open_injected();
   /// The driver is initialising in a program under `optally record`.
@@ -39,61 +41,84 @@ class Session final : public Gate {
   void set_profiler(bool on);
   /// Has the service thread poll CUPTI now. It does not take mutex_.
   void poll_soon();
-  /// Writes everything out as the process exits. Ranges that come later are still recorded.
+  /// Writes everything out as the process exits, while CUPTI is still there. Ranges that come later are still recorded.
   void finish();
+  /// Writes those later ranges and closes the capture, as the last thing that the process does.
+  void close_at_exit();
   /// Lets go of the parent's file in a forked child. It takes no lock.
-  void abandon();
+  void abandon() { file_.close_inherited(); }
 
-  /// Writes a block now, or when the capture opens. Until then, one replaces an earlier one with the same key.
+  /// As CaptureFile::announce().
   template <class Block>
   void announce(const std::string& key, Block block) {
-    announce(Block::type, key, capture::encode(block));
+    open_injected();
+    file_.announce(key, std::move(block));
   }
 
-  Naming naming() const override { return injection_ ? Naming{injection_->range, injection_->pytorch} : Naming{}; }
+  Naming naming() const override;
   void count_trigger(int change) override;
   void count_dropped(uint64_t records) override { dropped_ += records; }
 
  private:
-  void announce(capture::BlockType type, const std::string& key, std::string payload);
-  std::chrono::nanoseconds serve();
+  bool is_on_demand() const { return injection_ && injection_->paused; }
+  bool needs_trigger() const { return injection_ && !injection_->range.empty(); }
+  ServiceThread::Pause serve();
 
   /// These need mutex_ held.
   /// Null once the process is exiting, when CUPTI and the driver may be gone.
   GpuTracer* live_gpu() const { return finished_ ? nullptr : gpu_.get(); }
   void start_injected();
-  void open(const std::string& path, uint64_t run, bool replace);
+  void open_or_note_failure(const std::function<Destination()>& destination);
+  void open(const std::string& path, const Destination& destination);
+  void note_missing(Note::Kind kind, const char* what, const char* reason) const;
+  void require_working_file() const;
   void attach_gpu(bool in_driver);
-  void update();
+  bool may_record() const;
+  /// With `rest_gpu`, CUPTI is switched off unless a trigger is open.
+  void update(bool rest_gpu = false);
   void checkpoint();
   void settle();
+  ServiceThread::Pause next_pause() const;
+  /// In on_demand.cpp.
+  void follow_requests();
+  void begin_request(uint32_t request);
+  void end_request();
 
   const std::optional<Injection> injection_;
   GpuListener& listener_;
   ServiceThread service_;
+  CaptureFile file_;
   Journal journal_{[this] { service_.wake(); }};
   StartedRanges started_ranges_{journal_, *this};
+  GraphHistory graph_history_;
   std::atomic<uint64_t> dropped_ = 0;
   std::atomic<bool> poll_wanted_ = false;
-
-  std::once_flag tried_injected_;
+  std::atomic<bool> tried_injected_ = false;
+  /// Whether the next trigger has something to switch on. If not, it takes no lock.
+  std::atomic<bool> awaits_trigger_ = false;
 
   /// CUPTI is called with this held, so its buffer callbacks must not take it.
-  mutable std::mutex mutex_;
-  std::unique_ptr<CaptureFile> file_;
+  mutable Mutex mutex_;
   std::unique_ptr<GpuTracer> gpu_;
-  std::map<std::pair<capture::BlockType, std::string>, std::string> announcements_;
   bool tried_gpu_ = false;
+  bool noted_failure_ = false;
   bool finished_ = false;
 
-  /// Recording needs all of these, and the injection's times.
+  /// Recording needs both of these, and the injection's times.
   bool started_ = false;
   bool profiler_on_ = true;
-  int open_triggers_ = 0;
+
   bool recording_ = false;
+  bool gpu_recording_ = false;
+
+  std::optional<Requests> requests_;
+  /// The last one seen.
+  uint32_t request_ = whole_run;
+  /// Once its window has closed: until when to wait for the GPU, by CLOCK_MONOTONIC.
+  std::optional<int64_t> gpu_deadline_;
 
   int64_t next_checkpoint_ = 0;
-  int64_t checkpoint_period_ = 1'000'000;
+  int64_t checkpoint_period_ = 0;
 };
 
 }  // namespace optally::tracer

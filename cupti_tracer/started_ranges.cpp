@@ -11,11 +11,12 @@ uint64_t StartedRanges::start(uint32_t tid, Domain domain, std::string_view text
     return 0;
   }
   Name& label = name(domain, text);
-  if (label.trigger) gate_.count_trigger(1);
   reserve(label);
   const uint64_t id = ++last_id_;
-  open_.emplace_hint(open_.end(), id, Open{&label, tid});
-  write(Op::start, ticks(), {label.number, tid, low(id), high(id)});
+  Open& range = open_.emplace_hint(open_.end(), id, Open{&label, tid})->second;
+  if (label.trigger) gate_.count_trigger(1);
+  range.began = ticks();
+  write(Op::start, range.began, {label.number, tid, low(id), high(id)});
   return id;
 }
 
@@ -28,6 +29,13 @@ void StartedRanges::end(uint64_t id) {
   write(Op::end, now, {low(id), high(id)});
   if (range->second.name->trigger) gate_.count_trigger(-1);
   open_.erase(range);
+}
+
+void StartedRanges::add_open_ranges(uint32_t tid, std::vector<GraphHistory::OpenRange>& ranges) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [id, range] : open_) {
+    if (range.tid == tid) ranges.push_back(describe(*range.name, range.began));
+  }
 }
 
 void StartedRanges::each_open(const Visitor& visit) {

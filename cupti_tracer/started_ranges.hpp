@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 
 #include "cupti_tracer/event_log.hpp"
 #include "cupti_tracer/gate.hpp"
@@ -17,17 +16,20 @@ class StartedRanges final : public EventLog {
   uint64_t start(uint32_t tid, Domain domain, std::string_view text);
   /// Ignores an id that is not open.
   void end(uint64_t id);
+  /// Adds those that the thread started.
+  void add_open_ranges(uint32_t tid, std::vector<GraphHistory::OpenRange>& ranges);
 
  private:
   struct Open {
     Name* name;
     uint32_t tid;
+    uint64_t began;
   };
 
   void each_open(const Visitor& visit) override;
 
   Gate& gate_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::map<uint64_t, Open> open_;
   /// Starts from the clock, so that a forked child does not reuse an id that it inherited.
   uint64_t last_id_ = ticks();

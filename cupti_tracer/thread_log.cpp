@@ -1,5 +1,7 @@
 #include "cupti_tracer/thread_log.hpp"
 
+#include "cupti_tracer/guarded.hpp"
+
 namespace optally::tracer {
 
 using capture::Op;
@@ -32,9 +34,32 @@ void ThreadLog::exit() {
   }
 }
 
-int ThreadLog::push_too_deep() {
+int ThreadLog::drop_push() {
   gate_.count_dropped(1);
-  return static_cast<int>(max_open_ranges + too_deep_++);
+  return static_cast<int>(open_.size() + dropped_++);
+}
+
+int ThreadLog::pop_slowly(Domain domain, uint64_t now) {
+  if (dropped_ != 0) return static_cast<int>(open_.size() + --dropped_);
+  const auto found = innermost(domain);
+  if (found == open_.rend()) return -1;
+  const Open range = *found;
+  // Without memory the event is lost, and the next chunk restates the ranges that are open by then.
+  guarded([&] {
+    reserve();
+    if (found == open_.rbegin()) {
+      write(Op::pop, now);
+    } else {
+      write(Op::pop_outer, now, {static_cast<uint32_t>(found - open_.rbegin())});
+    }
+  });
+  open_.erase(found.base() - 1);
+  if (range.name->trigger) gate_.count_trigger(-1);
+  return range.level;
+}
+
+void ThreadLog::add_open_ranges(std::vector<GraphHistory::OpenRange>& ranges) const {
+  for (const Open& range : open_) ranges.push_back(describe(*range.name, range.began));
 }
 
 void ThreadLog::each_open(const Visitor& visit) {

@@ -12,45 +12,43 @@ class ThreadLog final : public EventLog {
  public:
   ThreadLog(Journal& journal, Gate& gate, uint32_t tid) : EventLog(journal, tid, gate.naming()), gate_(gate) {}
 
-  /// These return the range's level in its domain, as NVTX does; pop() returns -1 if no range is open there.
-  int push(Domain domain, std::string_view text) {
-    if (open_.size() >= max_open_ranges) [[unlikely]] {
-      return push_too_deep();
+  /// These return the range's level in its domain, as NVTX does; pop() returns -1 if no range is open there. They throw
+  /// nothing, since a push that went missing would have its pop end the range around it.
+  template <class Text>
+  int push(Domain domain, const Text& text) noexcept try {
+    if (dropped_ != 0 || open_.size() >= max_open_ranges) [[unlikely]] {
+      return drop_push();
     }
     Name& label = name(domain, text);
+    reserve(label);
+    prefetch_ahead();
+    const auto parent = innermost(domain);
+    const int level = parent == open_.rend() ? 0 : parent->level + 1;
+    Open& range = open_.emplace_back(&label, level);
     if (label.trigger) [[unlikely]] {
       gate_.count_trigger(1);
     }
-    reserve(label);
-    const auto parent = innermost(domain);
-    const int level = parent == open_.rend() ? 0 : parent->level + 1;
-    open_.emplace_back(&label, level);
-    write(capture::Op::push, ticks(), {label.number});
+    range.began = ticks();
+    write(capture::Op::push, range.began, {label.number});
+    return level;
+  } catch (const std::exception&) {
+    return drop_push();
+  }
+
+  int pop(Domain domain) noexcept {
+    const uint64_t now = ticks();
+    const bool usual = dropped_ == 0 && !open_.empty() && open_.back().name->domain == domain &&
+                       !open_.back().name->trigger && has_room();
+    if (!usual) [[unlikely]] {
+      return pop_slowly(domain, now);
+    }
+    const int level = open_.back().level;
+    open_.pop_back();
+    write(capture::Op::pop, now);
     return level;
   }
 
-  int pop(Domain domain) {
-    const uint64_t now = ticks();
-    if (too_deep_ != 0) [[unlikely]] {
-      return static_cast<int>(max_open_ranges + --too_deep_);
-    }
-    const auto found = innermost(domain);
-    if (found == open_.rend()) return -1;
-    reserve();
-    const Open range = *found;
-    if (found == open_.rbegin()) [[likely]] {
-      open_.pop_back();
-      write(capture::Op::pop, now);
-    } else {
-      write(capture::Op::pop_outer, now, {static_cast<uint32_t>(found - open_.rbegin())});
-      open_.erase(found.base() - 1);
-    }
-    if (range.name->trigger) [[unlikely]] {
-      gate_.count_trigger(-1);
-    }
-    return range.level;
-  }
-
+  void add_open_ranges(std::vector<GraphHistory::OpenRange>& ranges) const;
   void mark(Domain domain, std::string_view text);
   void create_node(uint64_t node);
   void clone_node(uint64_t node, uint64_t original);
@@ -60,6 +58,7 @@ class ThreadLog final : public EventLog {
   struct Open {
     Name* name;
     int level;
+    uint64_t began;
   };
 
   std::vector<Open>::reverse_iterator innermost(Domain domain) {
@@ -68,11 +67,13 @@ class ThreadLog final : public EventLog {
     return range;
   }
 
-  int push_too_deep();
+  int drop_push();
+  int pop_slowly(Domain domain, uint64_t now);
   void each_open(const Visitor& visit) override;
 
   std::vector<Open> open_;
-  size_t too_deep_ = 0;
+  /// Pushes inside those of open_ that were too deep, or found no memory.
+  size_t dropped_ = 0;
   Gate& gate_;
 };
 

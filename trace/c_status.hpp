@@ -2,15 +2,32 @@
 
 // How the C APIs of the tracer and the report library turn exceptions into a status. Each library has its own message.
 
-#include <array>
-#include <cstdio>
+#include <pthread.h>
+
+#include <cstdlib>
+#include <cstring>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 
 namespace optally::trace {
 
-/// Of fixed size, so that running out of memory can be reported too.
-inline constinit thread_local std::array<char, 1024> last_error{};
+/// Null-terminated. The text is not itself thread-local, since the tracer has little room there.
+inline constinit thread_local std::string_view last_error = "";
+
+inline void set_last_error(const char* text) noexcept {
+  static pthread_key_t copies;
+  static const bool has_key = pthread_key_create(&copies, std::free) == 0;
+  void* const previous = has_key ? pthread_getspecific(copies) : nullptr;
+  char* const copy = has_key ? strdup(text) : nullptr;
+  if (copy != nullptr && pthread_setspecific(copies, copy) == 0) {
+    last_error = copy;
+    std::free(previous);
+  } else {
+    last_error = "there is not enough memory";
+    std::free(copy);
+  }
+}
 
 /// Returns 0, or -1 with the reason in last_error if `work` throws.
 int status_of(auto work) noexcept {
@@ -18,7 +35,7 @@ int status_of(auto work) noexcept {
     work();
     return 0;
   } catch (const std::exception& error) {
-    std::snprintf(last_error.data(), last_error.size(), "%s", error.what());
+    set_last_error(error.what());
     return -1;
   }
 }

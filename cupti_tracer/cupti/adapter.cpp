@@ -31,8 +31,9 @@ class Adapter final : public GpuTracer {
         cupti_(cupti),
         subscription_(cupti_, failures_, listener, [this] { deliver_before_reset(); }),
         // Older versions crash if they are refused a buffer.
-        pool_(cupti_.version() >= cupti_12_9 ? BufferPool::usual_limit : SIZE_MAX,
-              [&listener] { listener.records_piling_up(); }) {
+        pool_(
+            BufferPool::usual_limit, [&listener] { listener.records_piling_up(); },
+            cupti_.version() >= cupti_12_9 ? BufferPool::AtLimit::refuse : BufferPool::AtLimit::wait) {
     if (clock_.replaced()) throw CuptiInUse("another profiler, such as torch.profiler, has set CUPTI's clock");
     configure(in_driver);
     subscription_.listen();
@@ -48,6 +49,10 @@ class Adapter final : public GpuTracer {
     stopped_at_ = recording ? std::nullopt : std::optional(pool_.loans());
     if (recording && cupti_is_ours()) kinds_.enable_all();
   }
+
+  void begin_capture() override { writer_->begin_capture(); }
+
+  bool has_records_out() override { return stopped_at_ && cupti_is_ours() && pool_.has_records_out(*stopped_at_); }
 
   bool is_working() override { return cupti_is_ours() && !kinds_.failed_to_enable(); }
 
@@ -102,7 +107,7 @@ class Adapter final : public GpuTracer {
 
     const char* const wanted = std::getenv(api_variable);
     if (wanted == nullptr || wanted != std::string_view("all")) {
-      file_.append(LossBlock{.muted_apis = kinds_.mute_queries()});
+      file_.announce(LossBlock{.muted_apis = kinds_.mute_queries()});
     }
   }
 

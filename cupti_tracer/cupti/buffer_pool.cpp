@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <thread>
 
 #include "cupti_tracer/clock.hpp"
 
@@ -17,12 +18,15 @@ size_t BufferPool::next_size(size_t size, int64_t nanos) {
 
 std::span<uint8_t> BufferPool::lend() {
   std::unique_lock lock(mutex_);
+  const bool must_wait = at_limit_ == AtLimit::wait && !has_room_for(largest);
+  if (must_wait) wait_for_room(lock);
   const int64_t now = nanos();
-  const size_t size = next_size(last_size_, now - last_request_);
+  // The wait is no sign that records have become rare, and small buffers would mean more waits.
+  const size_t size = must_wait ? largest : next_size(last_size_, now - last_request_);
   last_size_ = size;
   last_request_ = now;
 
-  if (size > limit_ - bytes_out_) return {};
+  if (at_limit_ == AtLimit::refuse && !has_room_for(size)) return {};
   if (free_.empty()) {
     void* const fresh = std::calloc(largest, 1);
     if (fresh == nullptr) return {};
@@ -35,6 +39,16 @@ std::span<uint8_t> BufferPool::lend() {
   lock.unlock();
   if (piled) on_pile_();
   return {buffer, size};
+}
+
+void BufferPool::wait_for_room(std::unique_lock<Mutex>& lock) {
+  const int64_t deadline = nanos() + longest_wait_nanos;
+  while (!has_room_for(largest) && nanos() < deadline) {
+    lock.unlock();
+    on_pile_();
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    lock.lock();
+  }
 }
 
 void BufferPool::take_back(uint8_t* buffer, size_t size) {

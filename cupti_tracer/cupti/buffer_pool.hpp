@@ -2,10 +2,11 @@
 
 #include <cstdint>
 #include <functional>
-#include <mutex>
 #include <span>
 #include <unordered_map>
 #include <vector>
+
+#include "cupti_tracer/reentry.hpp"
 
 namespace optally::tracer {
 
@@ -22,14 +23,24 @@ class BufferPool {
   static constexpr size_t usual_limit = 256 << 20;
   static constexpr size_t pile_bytes = 16 << 20;
 
-  /// No more than `limit` bytes are out at once. `on_pile` is called, with no lock held, each time that another
-  /// `pile_bytes` are.
-  BufferPool(size_t limit, std::function<void()> on_pile) : limit_(limit), on_pile_(std::move(on_pile)) {}
+  enum class AtLimit : uint8_t {
+    /// CUPTI gets no buffer, and counts the records that it drops.
+    refuse,
+    /// The thread that needs the buffer waits for others to come back. They may be waiting for that very thread, or for
+    /// a lock that CUPTI holds on it, so after `longest_wait_nanos` it gets one all the same.
+    wait,
+  };
+  static constexpr int64_t longest_wait_nanos = 250'000'000;
+
+  /// `limit` is for the bytes that are out at once. `on_pile` is called, with no lock held, each time that another
+  /// `pile_bytes` are, and before a wait.
+  BufferPool(size_t limit, std::function<void()> on_pile, AtLimit at_limit = AtLimit::refuse)
+      : limit_(limit), on_pile_(std::move(on_pile)), at_limit_(at_limit) {}
 
   /// The size to offer when the last one, of `size`, lasted `nanos`.
   static size_t next_size(size_t size, int64_t nanos);
 
-  /// Empty at the limit, or if there is no memory. CUPTI then counts the records that it drops.
+  /// Empty if it is refused, or if there is no memory.
   std::span<uint8_t> lend();
   /// Leaves alone a buffer that is not ours: one that another CUPTI user lent may be delivered to us.
   void take_back(uint8_t* buffer, size_t size);
@@ -49,12 +60,16 @@ class BufferPool {
     int64_t time = 0;
   };
 
-  /// Needs mutex_ held. Returns whether the buffer was out.
+  /// These need mutex_ held.
+  bool has_room_for(size_t size) const { return bytes_out_ + size <= limit_; }
+  void wait_for_room(std::unique_lock<Mutex>& lock);
+  /// Returns whether the buffer was out.
   bool end_loan(uint8_t* buffer, size_t size);
 
   const size_t limit_;
   const std::function<void()> on_pile_;
-  std::mutex mutex_;
+  const AtLimit at_limit_;
+  Mutex mutex_;
   std::vector<uint8_t*> free_;
   std::unordered_map<uint8_t*, Loan> lent_;
   uint64_t loans_ = 0;

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <atomic>
-#include <mutex>
 
 #include "cupti_tracer/cupti/clock_map.hpp"
 #include "cupti_tracer/cupti/library.hpp"
+#include "cupti_tracer/reentry.hpp"
 
 namespace optally::tracer {
 
@@ -27,7 +27,7 @@ class CuptiClock {
   const Cupti& cupti_;
   std::atomic<bool> replaced_;
   /// CUPTI is not called with it held: CUPTI's threads hold locks of their own when they call us.
-  std::mutex mutex_;
+  Mutex mutex_;
   ClockMap map_;
 };
 

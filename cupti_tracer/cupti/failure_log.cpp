@@ -9,15 +9,15 @@ bool FailureLog::check(CUptiResult result, const char* function, Effect effect) 
   if (!is_first(function)) return false;
   const std::string failure = cupti_.describe_failure(result, function);
   if (effect == Effect::gpu_untraced) {
-    file_.append(gpu_untraced(failure));
+    file_.announce(gpu_untraced(failure));
   } else {
-    file_.append(capture::LossBlock{.note = failure + ".", .incomplete = effect == Effect::incomplete});
+    file_.announce(capture::LossBlock{.note = failure + ".", .incomplete = effect == Effect::incomplete});
   }
   return false;
 }
 
 void FailureLog::note_missing_records(const std::string& sentence) {
-  if (is_first(sentence)) file_.append(capture::LossBlock{.note = sentence, .incomplete = true});
+  if (is_first(sentence)) file_.announce(capture::LossBlock{.note = sentence, .incomplete = true});
 }
 
 bool FailureLog::is_first(const std::string& key) {

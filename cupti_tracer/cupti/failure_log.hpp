@@ -1,6 +1,5 @@
 #pragma once
 
-#include <mutex>
 #include <set>
 #include <string>
 
@@ -27,7 +26,7 @@ class FailureLog {
 
   const Cupti& cupti_;
   CaptureFile& file_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::set<std::string> seen_;
 };
 

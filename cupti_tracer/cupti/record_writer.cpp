@@ -20,6 +20,15 @@ const Layout& as(const CUpti_Activity& activity) {
 
 RecordWriter::RecordWriter(const Cupti& cupti, CuptiClock& clock, CaptureFile& file)
     : cupti_(cupti), clock_(clock), file_(file) {
+  begin_capture();
+}
+
+void RecordWriter::begin_capture() {
+  const std::lock_guard lock(mutex_);
+  string_numbers_.clear();
+  string_bytes_ = 0;
+  last_string_ = 0;
+  for (auto& [ordinal, device] : devices_) device.used = false;
   file_.append(StringsBlock{});
 }
 

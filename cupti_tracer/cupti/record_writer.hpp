@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <mutex>
 #include <span>
 #include <unordered_map>
 
@@ -14,6 +13,9 @@ namespace optally::tracer {
 class RecordWriter {
  public:
   RecordWriter(const Cupti& cupti, CuptiClock& clock, CaptureFile& file);
+
+  /// Starts the names and devices anew, for a file that has none of them.
+  void begin_capture();
 
   /// Any thread may call it. `lent_at` is when CUPTI got the buffer, by nanos(). With `devices_only`, calls and GPU
   /// work are thrown away.
@@ -52,7 +54,7 @@ class RecordWriter {
   const Cupti& cupti_;
   CuptiClock& clock_;
   CaptureFile& file_;
-  std::mutex mutex_;
+  Mutex mutex_;
   /// Bounds for the ends of the next records in the current buffer: of any call, of GPU work, and of each thread's
   /// call.
   int64_t buffer_start_ = 0;

@@ -3,6 +3,8 @@ optally_test(tracer
   LIBRARIES optally_tracer_core optally_trace
 )
 optally_pytest(record test_launchers.py test_record.py test_pytorch.py)
+optally_pytest(safety test_no_harm.py test_no_loss.py)
+optally_pytest(on_demand test_on_demand.py)
 optally_pytest(load test_load.py)
 optally_pytest(embed test_embed.py)
 
@@ -11,6 +13,7 @@ function(client name source)
   target_include_directories(client_${name} PRIVATE ${PROJECT_SOURCE_DIR}/cupti_tracer/include)
   target_link_libraries(client_${name} PRIVATE optally_nvtx Threads::Threads ${ARGN})
 endfunction()
+client(awkward awkward_client.cpp)
 client(c c_client.c)
 client(nvtx nvtx_client.cpp)
 client(embedder embedder.cpp optally::tracer optally::report)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <thread>
+#include <utility>
 
 using optally::tracer::BufferPool;
 
@@ -62,6 +63,26 @@ TEST_CASE("only an early buffer with a record in it counts as out") {
   CHECK(pool.has_records_out(loans));
   pool.take_back(early.data(), early.size());
   CHECK_FALSE(pool.has_records_out(loans));
+}
+
+TEST_CASE("where a buffer cannot be refused, its thread waits at the limit for another to come back") {
+  std::vector<std::span<uint8_t>> out;
+  std::function<void()> poll = [] {};
+  BufferPool pool(4 * BufferPool::largest, [&] { poll(); }, BufferPool::AtLimit::wait);
+  poll = [&] {
+    for (const auto buffer : std::exchange(out, {})) pool.take_back(buffer.data(), buffer.size());
+  };
+  for (int request = 0; request < 100; ++request) {
+    const auto buffer = pool.lend();
+    REQUIRE_FALSE(buffer.empty());
+    out.push_back(buffer);
+    size_t bytes = 0;
+    for (const auto lent : out) bytes += lent.size();
+    REQUIRE(bytes <= 4 * BufferPool::largest);
+  }
+
+  BufferPool stuck(0, [] {}, BufferPool::AtLimit::wait);
+  CHECK_FALSE(stuck.lend().empty());
 }
 
 TEST_CASE("buffers that pile up ask for a poll, and stop at the limit until one comes back") {

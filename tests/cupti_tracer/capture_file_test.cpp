@@ -33,7 +33,8 @@ TEST_CASE("a descriptor that the program takes over is neither written to nor cl
   const int own = open(scratch.write("own", "").c_str(), O_WRONLY);
   std::vector<int> taken;
   {
-    tracer::CaptureFile file(scratch / "capture", 1, false);
+    tracer::CaptureFile file;
+    file.open(scratch / "capture", {.run = tracer::random_id()});
     for (int round = 0; round < 3; ++round) {
       file.append(capture::ClockBlock{});
       taken.push_back(dup2(own, descriptor_of(scratch / "capture")));
@@ -47,7 +48,8 @@ TEST_CASE("a descriptor that the program takes over is neither written to nor cl
 
 TEST_CASE("no block is lost when the descriptor is closed in the middle of a write") {
   const test::Scratch scratch;
-  tracer::CaptureFile file(scratch / "capture", 1, false);
+  tracer::CaptureFile file;
+  file.open(scratch / "capture", {.run = tracer::random_id()});
   const int descriptor = descriptor_of(scratch / "capture");
   {
     const std::jthread closer([&] {
@@ -58,15 +60,17 @@ TEST_CASE("no block is lost when the descriptor is closed in the middle of a wri
     });
     for (int block = 0; block < 20'000; ++block) {
       file.append(capture::ClockBlock{});
-      if (block % 1000 == 0) CHECK(file.add_live_block() != nullptr);
+      if (block % 1000 == 0) CHECK(file.add_live_chunk() != nullptr);
     }
   }
+  file.close();
   CHECK(blocks_in(scratch / "capture") == 20'000);
 }
 
 TEST_CASE("a file that has taken the capture's name is left alone") {
   const test::Scratch scratch;
-  tracer::CaptureFile file(scratch / "capture", 1, false);
+  tracer::CaptureFile file;
+  file.open(scratch / "capture", {.run = tracer::random_id()});
   close(descriptor_of(scratch / "capture"));
   std::filesystem::rename(scratch.write("own", "precious"), scratch / "capture");
   file.append(capture::ClockBlock{});

@@ -1,6 +1,8 @@
 import json
 import os
+import signal
 import subprocess
+from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
@@ -70,6 +72,52 @@ def lib_dir(bin_dir):
 @pytest.fixture(scope="session")
 def nvtx_client(bin_dir):
     return bin_dir / "client_nvtx"
+
+
+@pytest.fixture(scope="session")
+def awkward(bin_dir):
+    return bin_dir / "client_awkward"
+
+
+class Running:
+    """An optally command in the background, whose program goes on when its input is closed."""
+
+    def __init__(self, command, env):
+        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        self.process = subprocess.Popen(command, env={**os.environ, **env}, text=True, start_new_session=True, **pipes)
+        self.pid = self.process.pid
+
+    def ready(self):
+        assert self.process.stdout.readline() == "ready\n"
+        return self
+
+    def finish(self, status=0):
+        stdout, stderr = self.process.communicate(timeout=300)
+        assert self.process.returncode == status, stderr
+        return SimpleNamespace(stdout=stdout, stderr=stderr)
+
+
+@pytest.fixture
+def start(optally):
+    started = []
+
+    def run(*arguments, env=None):
+        started.append(Running([optally.program, *map(str, arguments)], env or {}))
+        return started[-1]
+
+    yield run
+    for running in started:
+        if running.process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(running.pid, signal.SIGTERM)
+            running.process.communicate(timeout=300)
+
+
+@pytest.fixture(params=["setuid", "descriptors"])
+def lost_right(request):
+    if request.param == "setuid" and os.geteuid() != 0:
+        pytest.skip("only root can change its user")
+    return request.param
 
 
 @pytest.fixture(scope="session")

@@ -95,7 +95,8 @@ class Recording {
   uint64_t now = 0;
 
  private:
-  tracer::CaptureFile file_{"", 0, false};
+  tracer::CaptureFile file_;
+  const bool created_ = file_.open("", {});
   const int64_t began_ = tracer::nanos();
   tracer::Cupti cupti_{RTLD_DEFAULT, 0};
   tracer::CuptiClock clock_{cupti_};

@@ -23,11 +23,15 @@ struct CountingGate final : tracer::Gate {
 
 struct Recorder {
   void open() {
-    file.emplace("", 0, false).append(capture::ProcessBlock{.pid = 1});
-    journal.attach(*file);
+    file.open(scratch / "capture", {.run = tracer::random_id()});
+    file.append(capture::ProcessBlock{.pid = 1});
+    journal.attach(file);
   }
 
-  std::optional<tracer::CaptureFile> file;
+  ~Recorder() { file.close(); }
+
+  test::Scratch scratch;
+  tracer::CaptureFile file;
   CountingGate gate;
   tracer::Journal journal{[] {}};
   tracer::ThreadLog log{journal, gate, 5};
@@ -94,6 +98,7 @@ TEST_CASE("whatever is pushed, started, paused and resumed, the capture holds th
       recorder.journal.set_recording(model.recording());
     }
     if (one_in(5000)) recorder.journal.drain();
+    if (one_in(3000)) recorder.journal.checkpoint();
 
     if (model.open.empty() || (one_in(2) && model.open.size() < 40)) {
       const std::string name = std::to_string(random() % vocabulary) + std::string(one_in(100) ? 9000 : 0, 'x');
@@ -114,11 +119,11 @@ TEST_CASE("whatever is pushed, started, paused and resumed, the capture holds th
   }
 
   // Nothing is flushed: this is what a kill would leave.
-  CHECK((names_in(recorder.file->path()) == model.expected));
+  CHECK((names_in(recorder.file.path()) == model.expected));
 
   const test::Scratch scratch;
   trace::OutputFile saved(scratch / "saved", false);
-  trace::save_capture(recorder.file->path(), saved);
+  trace::save_capture(recorder.file.path(), saved);
   CHECK((names_in(scratch / "saved") == model.expected));
 }
 
@@ -126,13 +131,13 @@ TEST_CASE("a deep stack that was opened before the capture is in it, and a pause
   Recorder recorder;
   for (int level = 0; level < 10'000; ++level) recorder.log.push(nullptr, "level " + std::to_string(level));
   recorder.open();
-  const size_t size = std::filesystem::file_size(recorder.file->path());
+  const size_t size = std::filesystem::file_size(recorder.file.path());
   for (int i = 0; i < 300'000; ++i) recorder.log.mark(nullptr, "unrecorded");
   recorder.journal.drain();
-  CHECK(std::filesystem::file_size(recorder.file->path()) == size);
+  CHECK(std::filesystem::file_size(recorder.file.path()) == size);
 
   recorder.journal.set_recording(true);
-  const test::CaptureEvents events(recorder.file->path());
+  const test::CaptureEvents events(recorder.file.path());
   REQUIRE(events.ranges.size() == 10'000);
   CHECK(events.ranges.back().name == "level 9999");
   CHECK(events.ranges.back().flags == (trace::flag::clipped | trace::flag::unclosed));
@@ -146,9 +151,9 @@ TEST_CASE("PyTorch's names lose their counters and keep their shapes") {
   recorder.log.push(nullptr, "aten::zero_, op_id = 3, sizes = [[4]]");
   recorder.log.push(nullptr, "annotated, op_id = 5");
   recorder.log.push(nullptr, "mine, seq = 2");
-  CHECK(names_in(recorder.file->path())[0] == std::vector<std::string>{"aten::mul, sizes = [[4], []]",
-                                                                       "aten::zero_, sizes = [[4]]", "annotated",
-                                                                       "mine, seq = 2"});
+  CHECK(names_in(recorder.file.path())[0] == std::vector<std::string>{"aten::mul, sizes = [[4], []]",
+                                                                      "aten::zero_, sizes = [[4]]", "annotated",
+                                                                      "mine, seq = 2"});
 }
 
 TEST_CASE("ranges past the nesting limit are counted, and pops still match") {

@@ -134,6 +134,13 @@ def test_a_named_range_limits_the_recording(record, nvtx_client):
     assert record(nvtx_client, "steps", options=["--range", "misspelt"]).says("never started")
 
 
+def test_a_range_that_opens_often_costs_only_its_events(record, awkward, capture):
+    steps = 100_000
+    report = record(awkward, "short-steps", steps, options=["--range", "step"])
+    assert report.calls() == {"epoch": steps, "step": steps, "inside": steps}
+    assert capture.stat().st_size <= 16 * 3 * steps
+
+
 def test_streams_and_status_pass_through(optally):
     result = optally("record", "--", "sh", "-c", "cat; echo err >&2; exit 41", input="in", status=41)
     assert result.stdout == "in"

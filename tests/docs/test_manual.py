@@ -12,7 +12,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-COMMANDS = ["run", "record", "report", "export", "diff", "nvprof", "doctor"]
+COMMANDS = ["run", "record", "capture", "report", "export", "diff", "nvprof", "doctor"]
 
 # The blocks that would start the tests again or make a second build, by their first line.
 TOO_SLOW = {
@@ -47,6 +47,7 @@ def home(tmp_path, bin_dir):
     (tmp_path / "samples").symlink_to(ROOT / "samples")
     for name in ("solver", "train"):
         (tmp_path / name).symlink_to(bin_dir / "client_c")
+    script(tmp_path / "server", f"for request in $(seq 600); do {bin_dir / 'client_c'}; done")
     (tmp_path / "train.py").write_text(
         f"import subprocess\nsubprocess.run({str(bin_dir / 'client_c')!r}, check=True)\n"
     )

@@ -83,6 +83,19 @@ void busy(const char*) {
   }
 }
 
+/// Builds a graph as it starts, and replays it until it is killed.
+void graph_server(const char*) {
+  gpu::initialize();
+  const auto replay = capture_layers();
+  ranges("warm-up", 50'000);
+  std::puts("ready");
+  std::fflush(stdout);
+  for (;; sleep_ms(2)) {
+    const Range around("request");
+    replay();
+  }
+}
+
 /// Ranges of 15 us, each named after the one kernel that it launches. The order is random, so that no shift in time
 /// puts the kernels back into ranges of their own names.
 void short_ranges(const char*) {
@@ -110,8 +123,9 @@ void rival(const char* cupti) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  Scenarios scenarios{{"known", known}, {"graph", graph}, {"profiler", profiler},        {"queued", queued},
-                      {"busy", busy},   {"rival", rival}, {"short-ranges", short_ranges}};
+  Scenarios scenarios{
+      {"known", known}, {"graph", graph}, {"profiler", profiler},         {"queued", queued},
+      {"busy", busy},   {"rival", rival}, {"graph-server", graph_server}, {"short-ranges", short_ranges}};
   scenarios.merge(embedding_scenarios());
   return run_scenario(argc, argv, scenarios);
 }

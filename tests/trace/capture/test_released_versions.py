@@ -1,9 +1,12 @@
 """Captures of each released format must always open, whole. Never regenerate them: add a folder for a new version.
 
 They were made by the scenarios of the same names in tests/cupti_tracer/clients, `graph` on the stand-in for CUPTI.
+From version 2 on, `crash` has the chunks of its live file appended, as `optally record` would have done.
 """
 
 import gzip
+import re
+import struct
 from pathlib import Path
 
 import pytest
@@ -38,7 +41,22 @@ def test_windows_facts_and_properties(report):
     assert found["summary"]["properties"] == {"label": "second"}
 
 
-def test_live_blocks_of_a_killed_program(report):
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_the_manuals_checksum_is_that_of_every_block(root, folder):
+    manual = {}
+    exec(re.search(r"```python\n(def checksum.*?)```", (root / "docs/formats.md").read_text(), re.S)[1], manual)
+    live_type = 4
+    for path in folder.glob("*.optally.gz"):
+        data, at = gzip.decompress(path.read_bytes()), 32
+        while at < len(data):
+            sync, kind, stream, size, checksum = struct.unpack_from("<IIQII", data, at)
+            payload = data[at + 24 : at + 24 + size]
+            assert sync == 0xB10C0F7A
+            assert manual["checksum"](payload[-8:] if kind == live_type else payload, stream, kind) == checksum
+            at += 24 + size
+
+
+def test_the_last_ranges_of_a_killed_program(report):
     found = report("crash")
     assert calls(found, "ranges") == {"opened before": 1, "done": 10_000}
     assert not found["summary"]["complete"]

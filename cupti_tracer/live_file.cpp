@@ -1,0 +1,76 @@
+#include "cupti_tracer/live_file.hpp"
+
+#include <linux/magic.h>
+#include <sys/mman.h>
+#include <sys/vfs.h>
+
+#include "cupti_tracer/address_space.hpp"
+#include "cupti_tracer/clock.hpp"
+#include "trace/capture/locks.hpp"
+
+namespace optally::tracer {
+
+using namespace capture;
+
+namespace {
+
+/// A container may have only 64 MiB of shared memory, and a program's data loaders crash if it runs out.
+constexpr uint64_t bytes_left_to_program = 32 << 20;
+
+bool has_room(int descriptor) {
+  struct statfs system{};
+  return fstatfs(descriptor, &system) == 0 && system.f_type == TMPFS_MAGIC &&
+         (system.f_blocks == 0 || system.f_bavail * system.f_bsize > bytes_left_to_program);
+}
+
+}  // namespace
+
+void UnmapChunk::operator()(ChunkHeader* chunk) const {
+  // Other chunks' mappings would keep its pages in the file.
+  madvise(chunk, chunk_bytes, MADV_REMOVE);
+  munmap(chunk, chunk_bytes);
+}
+
+std::unique_ptr<LiveFile> LiveFile::create(uint64_t run, uint64_t stream, const std::string& capture_path) {
+  std::unique_ptr<LiveFile> file(new LiveFile(live_file_path(run, stream)));
+  const int opened = open(file->path_.c_str(), GuestDescriptor::flags | O_CREAT | O_EXCL, 0600);
+  if (opened < 0) return nullptr;
+  if (file->descriptor_.adopt(opened) && file->descriptor_.hold_byte(0)) {
+    file->header_ = static_cast<LiveFileHeader*>(file->map(0, sizeof(LiveFileHeader)));
+  }
+  if (file->header_ == nullptr) {
+    file->remove();
+    return nullptr;
+  }
+  capture_path.copy(file->header_->capture_path.data(), file->header_->capture_path.size() - 1);
+  return file;
+}
+
+LiveFile::~LiveFile() {
+  if (header_ != nullptr) munmap(header_, sizeof *header_);
+}
+
+LiveChunk LiveFile::add_chunk() {
+  LiveChunk chunk(static_cast<ChunkHeader*>(map(end_, chunk_bytes)));
+  if (chunk) end_ += chunk_bytes;
+  return chunk;
+}
+
+void LiveFile::note_failure(int error) { header_->status = {.error = static_cast<uint64_t>(error), .ticks = ticks()}; }
+
+void LiveFile::remove() { unlink(path_.c_str()); }
+
+void* LiveFile::map(off_t offset, size_t size) {
+  // The pages are allocated here, so that a shortage shows now and not as a SIGBUS when one is first used.
+  if (!has_address_space_for(size) || !descriptor_.regain(path_) || !has_room(descriptor_.number()) ||
+      TEMP_FAILURE_RETRY(fallocate(descriptor_.number(), 0, offset, size)) != 0) {
+    return nullptr;
+  }
+  void* const pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_.number(), offset);
+  if (pages == MAP_FAILED) return nullptr;
+  if (descriptor_.held() && madvise(pages, size, MADV_DONTFORK) == 0) return pages;
+  munmap(pages, size);
+  return nullptr;
+}
+
+}  // namespace optally::tracer
