@@ -5,6 +5,7 @@
 #include "cli/api_option.hpp"
 #include "cli/report_options.hpp"
 #include "cli/saved_outputs.hpp"
+#include "cli/temporary_capture.hpp"
 #include "cli/training_options.hpp"
 #include "ops/error.hpp"
 #include "ops/require.hpp"
@@ -113,8 +114,18 @@ int run(const RunOptions& options, const ReportOptions& report) try {
                  session.loss());
     }
   }
-  if (capture) trace::save_capture(optally_capture_path(), *capture);
-  printer.print(*trace::open_capture(optally_capture_path()));
+  const auto print_report = [&] { printer.print(*trace::open_capture(optally_capture_path())); };
+  if (capture) {
+    trace::save_capture(optally_capture_path(), *capture);
+    print_report();
+  } else {
+    // The tracer's own file goes with this process, and a report that fails should not cost the run.
+    TemporaryCapture temporary;
+    trace::OutputFile copy(temporary.path(), false);
+    trace::save_capture(optally_capture_path(), copy);
+    temporary.keep_if_interrupted();
+    temporary.remove_after(print_report);
+  }
   return status::success;
 } catch (const ops::DeviceError& error) {
   // Most failures on a GPU come from versions that do not fit together.

@@ -78,7 +78,8 @@ bool self_test() {
     const bool hung = child.ending.signal == SIGALRM;
     show_check("Process", false, hung ? "it hung" : fmt::format("it crashed ({})", strsignal(child.ending.signal)));
   }
-  const bool traced = check_report(report_on(child.captures.front()));
+  const bool traced = child.failure.empty() ? check_report(report_on(child.captures.front()))
+                                            : show_check("Capture", false, child.failure);
   return traced && child.ending.signal == 0 && child.ending.exit_status == 0;
 }
 

@@ -1,7 +1,9 @@
 """optally run, as a user meets it. The numbers that it computes are checked in tests/ops."""
 
 import json
+import os
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -143,6 +145,18 @@ def test_existing_files_are_refused_before_the_run(optally, mlp, tmp_path, optio
     assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
     optally("run", mlp, option, tmp_path / name, "--force")
     assert (tmp_path / "logits.npy").read_bytes() != b"precious"
+
+
+def test_the_capture_is_kept_only_if_the_report_fails(optally, mlp, tmp_path):
+    env = {"TMPDIR": str(tmp_path)}
+    optally("run", mlp, "--device", "cpu", env=env)
+    assert not list(tmp_path.iterdir())
+    with Path("/dev/full").open("w") as full:
+        command = [optally.program, "run", mlp, "--device", "cpu"]
+        result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, env=os.environ | env)
+    (kept,) = tmp_path.glob("*/*.optally")
+    assert result.returncode == 2 and str(kept) in result.stderr
+    assert len(optally.json("report", kept)["tables"]["ops"]) == 6
 
 
 def test_asking_for_a_gpu_that_is_not_there_is_an_error(optally, mlp):
