@@ -2,8 +2,11 @@
 
 #include <dnnl_debug.h>
 
+#include <array>
+#include <optional>
 #include <utility>
 
+#include "ops/cpu/backend.hpp"
 #include "ops/error.hpp"
 
 namespace optally::ops::cpu {
@@ -27,6 +30,22 @@ std::shared_ptr<void> allocate_packed(int64_t bytes) {
     used = 0;
   }
   return {block, static_cast<char*>(block.get()) + std::exchange(used, used + aligned(bytes))};
+}
+
+/// Whether it is an array of a 16-bit type, with no blocks and no gaps.
+bool is_dense_16_bit(const Description& description) {
+  const bool narrow = description.get_data_type() == DataType::bf16 || description.get_data_type() == DataType::f16;
+  return narrow && description.get_inner_nblks() == 0 &&
+         std::cmp_equal(description.get_size(), 2 * product(description.get_dims()));
+}
+
+Description in_float32(const Description& plain) { return {plain.get_dims(), DataType::f32, plain.get_strides()}; }
+
+Tensor flattened(const Description& description) {
+  DType dtype = DType::float32;
+  if (description.get_data_type() == DataType::bf16) dtype = DType::bfloat16;
+  if (description.get_data_type() == DataType::f16) dtype = DType::float16;
+  return {dtype, {product(description.get_dims())}};
 }
 
 /// Where an argument's memory is found on each call.
@@ -54,9 +73,27 @@ class Program {
     }
   }
 
+  /// On processors without 16-bit instructions, oneDNN converts element by element, which takes many times longer than
+  /// a convolution. There our own kernel changes the type, and oneDNN only the layout.
   void add_reorder(const Binding& from, const Binding& to) {
-    add(dnnl::reorder::primitive_desc(engine(), from.description, engine(), to.description, base_attributes()),
-        {{DNNL_ARG_SRC, from.description, from.place}, {DNNL_ARG_DST, to.description, to.place}});
+    const dnnl::reorder::primitive_desc reorder(engine(), from.description, engine(), to.description,
+                                                base_attributes());
+    const bool is_generated = std::string_view(reorder.impl_info_str()).starts_with("jit");
+    const bool widens = is_dense_16_bit(from.description) && to.description.get_data_type() == DataType::f32;
+    const bool narrows = is_dense_16_bit(to.description) && from.description.get_data_type() == DataType::f32;
+    if (is_generated || (!widens && !narrows)) {
+      add(reorder, {{DNNL_ARG_SRC, from.description, from.place}, {DNNL_ARG_DST, to.description, to.place}});
+      return;
+    }
+
+    const Description wide = in_float32(widens ? from.description : to.description);
+    if (wide == from.description || wide == to.description) {
+      add_cast(from, to);
+      return;
+    }
+    const Binding staged{from.role, wide, reserve(wide)};
+    add_reorder(from, staged);
+    add_reorder(staged, to);
   }
 
   Place reserve(const dnnl::memory::desc& description) {
@@ -78,6 +115,12 @@ class Program {
   /// A CPU stream has finished the work when a call returns. The C function is used because C++'s allocates.
   void operator()(const Buffers& buffers) const {
     for (const Step& step : steps_) {
+      if (step.cast) {
+        const std::array<const void*, 1> from{address(step.cast->from, buffers)};
+        const std::array<void*, 1> to{address(step.cast->to, buffers)};
+        step.cast->kernel.launch({from, to});
+        continue;
+      }
       for (const auto& [memory, place] : step.memories) memory.set_data_handle(address(place, buffers));
       const dnnl_status_t status = dnnl_primitive_execute(
           step.primitive.get(), stream().get(), static_cast<int>(step.arguments.size()), step.arguments.data());
@@ -86,11 +129,25 @@ class Program {
   }
 
  private:
+  struct Cast {
+    Kernel kernel;
+    Place from;
+    Place to;
+  };
+
+  /// A primitive or a cast.
   struct Step {
     dnnl::primitive primitive;
     std::vector<std::pair<dnnl::memory, Place>> memories;
     std::vector<dnnl_exec_arg_t> arguments;
+    std::optional<Cast> cast;
   };
+
+  /// Between two arrays with the same layout.
+  void add_cast(const Binding& from, const Binding& to) {
+    const Operation cast{"Cast", {}, {flattened(from.description)}, {flattened(to.description)}};
+    steps_.push_back({.cast = Cast{own_kernel(cast), from.place, to.place}});
+  }
 
   void* address(Place place, const Buffers& buffers) const {
     if (place.kind == Place::Kind::input) return const_cast<void*>(buffers.inputs[place.index]);
