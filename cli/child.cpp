@@ -80,16 +80,22 @@ bool is_for_child(const siginfo_t& info, pid_t child) {
   return info.si_pid != child && info.si_pid != getpid();
 }
 
+void forward(const siginfo_t& info, pid_t child) {
+  if (info.si_code == SI_QUEUE) {
+    sigqueue(child, info.si_signo, info.si_value);
+  } else {
+    kill(child, info.si_signo);
+  }
+}
+
 Ending wait_for(pid_t child, const HeldSignals& signals, const std::function<void()>& each_second) {
   int status = 0;
   while (waitpid(child, &status, WNOHANG) == 0) {
     const std::optional<siginfo_t> info = signals.next();
     if (!info) {
       if (each_second) each_second();
-    } else if (is_for_child(*info, child) && info->si_code == SI_QUEUE) {
-      sigqueue(child, info->si_signo, info->si_value);
     } else if (is_for_child(*info, child)) {
-      kill(child, info->si_signo);
+      forward(*info, child);
     }
   }
   return WIFSIGNALED(status) ? Ending{.signal = WTERMSIG(status)} : Ending{.exit_status = WEXITSTATUS(status)};

@@ -130,10 +130,7 @@ std::vector<Note> PausedRun::record(const tracer::Destination& destination, doub
 
 void PausedRun::send(const tracer::Destination& destination, int64_t stop_at) {
   // Those of a command that was killed.
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {
-    const std::string whole_run = fmt::format("{}.", tracer::whole_run);
-    if (entry.is_symlink() && !entry.path().filename().string().starts_with(whole_run)) unlink(entry.path().c_str());
-  }
+  tracer::remove_notes_of_requests(folder_);
   const std::string path = tracer::request_path(folder_);
   trace::OutputFile file(path, true);
   file.write(capture::encode(tracer::Destination(destination)));

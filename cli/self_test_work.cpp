@@ -104,7 +104,7 @@ std::vector<float> result_on(Backend& backend, const Operation& operation) {
 bool compare_with_cpu(Backend& gpu, const char* library, const char* what, const Operation& operation) try {
   const Range range{RangeName(library)};
   return check_values(library, fmt::format("{} agrees with the CPU", what), result_on(gpu, operation),
-                      result_on(*ops::cpu::open(), operation));
+                      ops::cpu::evaluate(operation)[0].values<float>());
 } catch (const ops::DeviceError& error) {
   return show_check(library, false, error.what());
 }

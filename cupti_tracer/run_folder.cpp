@@ -12,6 +12,13 @@
 #include "cupti_tracer/identity.hpp"
 
 namespace optally::tracer {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string name_prefix(uint32_t request) { return std::to_string(request) + '.'; }
+
+}  // namespace
 
 void leave_note(const char* folder, uint32_t request, Note::Kind kind, uint64_t key, const char* text) {
   if (*folder == '\0') return;
@@ -36,8 +43,7 @@ int pid_in(const Note& note) {
 }
 
 std::vector<Note> read_notes(const std::string& folder, uint32_t request) {
-  namespace fs = std::filesystem;
-  const std::string prefix = std::to_string(request) + '.';
+  const std::string prefix = name_prefix(request);
   std::vector<Note> notes;
   std::error_code error;
   for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
@@ -50,6 +56,13 @@ std::vector<Note> read_notes(const std::string& folder, uint32_t request) {
   }
   std::ranges::sort(notes, {}, &Note::text);
   return notes;
+}
+
+void remove_notes_of_requests(const std::string& folder) {
+  const std::string kept = name_prefix(whole_run);
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    if (entry.is_symlink() && !entry.path().filename().string().starts_with(kept)) unlink(entry.path().c_str());
+  }
 }
 
 }  // namespace optally::tracer

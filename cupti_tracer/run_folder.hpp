@@ -43,6 +43,8 @@ void note_missing_process(const char* folder, uint32_t request, Note::Kind kind,
 int pid_in(const Note& note);
 
 std::vector<Note> read_notes(const std::string& folder, uint32_t request);
+/// Those of the run as a whole stay.
+void remove_notes_of_requests(const std::string& folder);
 
 /// The file `control` of a paused run. Each process maps it, and holds a byte of it for as long as it lives.
 struct Control {
