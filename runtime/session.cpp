@@ -38,6 +38,10 @@ void describe_ceilings(const std::string& processor) {
   set_property("ceiling.bytes_per_second", std::to_string(ceilings->bytes_per_second));
 }
 
+void describe_contention(const ops::cpu::Contention::Period& timed) {
+  if (timed.is_disturbed()) set_property("disturbed_percent", std::to_string(100 * timed.waited / timed.elapsed));
+}
+
 void describe_run(const SessionOptions& options, const ops::Backend& backend, const Executor& executor) {
   const bool on_cpu = backend.is_host();
   set_property("backend", on_cpu ? "cpu" : "cuda");
@@ -63,6 +67,7 @@ Session::Session(const SessionOptions& options) {
       backend_ = ops::open_backend(options.device);
     }
     if (backend_->is_host()) {
+      contention_ = std::make_unique<ops::cpu::Contention>();
       // This comes before the graph is loaded, since the first run on a machine needs a large buffer to measure them.
       const Range work(RangeName("find ceilings"));
       describe_ceilings(backend_->device_name());
@@ -100,8 +105,10 @@ Session::~Session() = default;
 void Session::run(int64_t warmup, int64_t iterations) {
   const RangeName iteration = RangeName::phase("iteration");
   for (const auto& [name, count] : {std::pair{"warm-up", warmup}, std::pair{"timed", iterations}}) {
+    if (contention_) contention_->restart();
     const Range phase(RangeName::phase(name));
     for (int64_t i = 0; i < count; ++i) {
+      if (contention_) contention_->adapt();
       const Range range(iteration);
       if (log_) {
         log_->step();
@@ -110,6 +117,7 @@ void Session::run(int64_t warmup, int64_t iterations) {
       }
     }
   }
+  if (contention_) describe_contention(contention_->period());
   if (log_) log_->finish();
 }
 

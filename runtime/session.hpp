@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 
+#include "ops/cpu/contention.hpp"
 #include "ops/devices.hpp"
 #include "runtime/train/train.hpp"
 
@@ -43,6 +44,7 @@ class Session {
 
  private:
   std::unique_ptr<ops::Backend> backend_;
+  std::unique_ptr<ops::cpu::Contention> contention_;  ///< Only on the CPU.
   std::unique_ptr<Executor> executor_;
   std::unique_ptr<TrainingLog> log_;
 };

@@ -15,6 +15,7 @@ add_library(optally_ops_cpu STATIC
   attention.cpp
   backend.cpp
   ceilings.cpp
+  contention.cpp
   convolution.cpp
   dilated_gradient.cpp
   gemm.cpp

@@ -22,6 +22,12 @@ std::vector<std::string> list_warnings(const TraceInfo& info, const AnalysisGaps
     lines.emplace_back(
         "--optimize did not replay a CUDA graph, since GPU work was not traced: kernels were launched one by one.");
   }
+  if (const auto percent = info.property("disturbed_percent"); !percent.empty()) {
+    lines.push_back(
+        fmt::format("The machine was busy, so times are too long: a thread waited for a processor {}% of the time. "
+                    "Stop other programs, or lower --threads.",
+                    percent));
+  }
   if (!losses.complete) lines.emplace_back("The trace is incomplete: the recording did not finish, or is cut short.");
   count(losses.dropped_records, "record", "dropped while recording; totals are too low by that much.");
   count(losses.launches_without_record, "launch", "left no GPU record.");

@@ -145,7 +145,7 @@ def test_losses_reach_the_reader_of_csv(optally, trace):
 
 def test_a_run_on_the_cpu_does_not_warn_about_the_gpu(optally, root):
     result = optally.json("run", root / "samples" / "mlp.json", "--device", "cpu", "--iterations", 3)
-    assert result["summary"]["warnings"] == []
+    assert [warning for warning in result["summary"]["warnings"] if "machine was busy" not in warning] == []
     assert result["summary"]["measure"] == "host"
     assert result["tables"]["gpu"] == []
 
