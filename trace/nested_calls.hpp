@@ -48,6 +48,9 @@ class NestedCallFinder {
     } else if (calls.runtime && is_nested_call(call, *calls.runtime)) {
       on_nested(call, *calls.runtime);
     } else {
+      // A program that uses only the driver would fill memory with these, and no runtime call makes so many.
+      constexpr ptrdiff_t most = 1 << 16;
+      if (calls.drivers.size() == 2 * most) calls.drivers.erase(calls.drivers.begin(), calls.drivers.begin() + most);
       calls.drivers.push_back(call);
     }
   }

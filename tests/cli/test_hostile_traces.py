@@ -23,7 +23,7 @@ def capped(seconds=10):
 
 @pytest.fixture
 def refusal(optally):
-    return lambda path: optally("report", path, status=2, preexec_fn=lambda: capped(4)).stderr
+    return lambda path, **env: optally("report", path, status=2, env=env, preexec_fn=lambda: capped(4)).stderr
 
 
 @pytest.fixture
@@ -78,10 +78,10 @@ def test_a_string_that_inflates_without_end(refusal, tmp_path):
     assert "at byte 1 is over the limit of 64 MiB" in refusal(tmp_path / "trace")
 
 
-def test_a_trace_that_does_not_fit_in_memory(refusal, tmp_path):
+def test_a_trace_that_does_not_fit_in_memory_and_has_no_room_on_disk(refusal, tmp_path):
     kernels = ",".join([event("kernel", name="")] * 10_000).encode()
     (tmp_path / "trace").write_bytes(gzip.compress(b"[") + gzip.compress(kernels + b",") * 4000)
-    assert "not enough memory" in refusal(tmp_path / "trace")
+    assert "not enough memory" in refusal(tmp_path / "trace", TMPDIR=str(tmp_path / "missing"))
 
 
 @pytest.fixture

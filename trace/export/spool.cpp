@@ -1,28 +1,14 @@
 #include "trace/export/spool.hpp"
 
-#include <unistd.h>
-
-#include <filesystem>
-#include <system_error>
+#include <algorithm>
 #include <utility>
 
 namespace optally::trace {
 
-Spool::Spool() : path_(std::filesystem::temp_directory_path() / "optally-XXXXXX"), descriptor_(mkstemp(path_.data())) {
-  if (descriptor_ < 0) fail();
-  unlink(path_.c_str());
-}
-
-Spool::~Spool() { close(descriptor_); }
-
 uint64_t Spool::flush() {
-  while (!unwritten_.empty()) {
-    const ssize_t written = write(descriptor_, unwritten_.data(), unwritten_.size());
-    if (written < 0) fail();
-    size_ += written;
-    unwritten_.erase(0, written);
-  }
-  return size_;
+  file_.append(unwritten_);
+  unwritten_.clear();
+  return file_.size();
 }
 
 void Spool::Reader::refill() {
@@ -30,15 +16,10 @@ void Spool::Reader::refill() {
   constexpr uint64_t piece_bytes = 8 << 10;
   buffer_.erase(0, std::exchange(taken_, 0));
   const size_t kept = buffer_.size();
-  const auto wanted = static_cast<ssize_t>(std::min(piece_bytes - kept, end_ - offset_));
+  const uint64_t wanted = std::min(piece_bytes - kept, end_ - offset_);
   buffer_.resize(kept + wanted);
-  if (pread(spool_->descriptor_, &buffer_[kept], wanted, static_cast<off_t>(offset_)) != wanted) spool_->fail();
+  spool_->file_.read_at(offset_, std::span(buffer_).subspan(kept));
   offset_ += wanted;
-}
-
-void Spool::fail() const {
-  throw std::system_error(errno, std::generic_category(),
-                          "cannot use the temporary file " + path_ + " (TMPDIR chooses its folder)");
 }
 
 }  // namespace optally::trace

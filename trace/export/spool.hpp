@@ -3,17 +3,13 @@
 #include <cstdint>
 #include <string>
 
+#include "trace/temporary_file.hpp"
+
 namespace optally::trace {
 
-/// A temporary file of plain values that is written once and then read from several places. It has no name, so it goes
-/// away however the process ends. Failures throw std::system_error.
+/// A temporary file of plain values that is written once and then read from several places.
 class Spool {
  public:
-  Spool();
-  Spool(const Spool&) = delete;
-  Spool& operator=(const Spool&) = delete;
-  ~Spool();
-
   template <class Value>
   void put(const Value& value) {
     unwritten_.append(reinterpret_cast<const char*>(&value), sizeof value);
@@ -48,12 +44,8 @@ class Spool {
   };
 
  private:
-  [[noreturn]] void fail() const;
-
-  std::string path_;
-  int descriptor_;
+  TemporaryFile file_;
   std::string unwritten_;
-  uint64_t size_ = 0;
 };
 
 }  // namespace optally::trace

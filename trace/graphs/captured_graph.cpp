@@ -73,7 +73,7 @@ std::optional<GpuKind> node_kind(CallRole role) {
 
 class CaptureFinder {
  public:
-  CaptureFinder(const InMemoryTrace& trace, std::span<const NamedLaunch> named)
+  CaptureFinder(const InMemoryTrace& trace, const SpillVector<NamedLaunch>& named)
       : trace_(trace), named_(named), roles_(trace.catalog().names) {}
 
   std::vector<CapturedGraph> find() && {
@@ -138,7 +138,7 @@ class CaptureFinder {
   }
 
   const InMemoryTrace& trace_;
-  std::span<const NamedLaunch> named_;
+  const SpillVector<NamedLaunch>& named_;
   CallRoles roles_;
   /// By process.
   std::map<uint32_t, OpenCapture> open_;
@@ -147,7 +147,7 @@ class CaptureFinder {
 
 }  // namespace
 
-std::vector<CapturedGraph> find_captured_graphs(const InMemoryTrace& trace, std::span<const NamedLaunch> named) {
+std::vector<CapturedGraph> find_captured_graphs(const InMemoryTrace& trace, const SpillVector<NamedLaunch>& named) {
   return CaptureFinder(trace, named).find();
 }
 

@@ -56,6 +56,6 @@ struct CapturedGraph {
 };
 
 /// The captures that lie wholly in an arranged trace, in the order in which they ended. `named` is sorted by call.
-std::vector<CapturedGraph> find_captured_graphs(const InMemoryTrace& trace, std::span<const NamedLaunch> named);
+std::vector<CapturedGraph> find_captured_graphs(const InMemoryTrace& trace, const SpillVector<NamedLaunch>& named);
 
 }  // namespace optally::trace

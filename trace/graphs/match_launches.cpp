@@ -72,7 +72,7 @@ class LaunchMatcher {
   void match() && {
     group_launches();
     for (auto& [key, replays] : replays_) find_fits(key, replays);
-    for (const auto& [key, replays] : replays_) assign(replays);
+    for (const auto& [key, replays] : replays_) assign(key.process, replays);
     for (const auto& [doubt, launches] : doubts_) {
       add_once(catalog_.losses.notes,
                fmt::format("In {} graph launch{}, {}.", launches, launches == 1 ? "" : "es", explanation(doubt)));
@@ -89,8 +89,8 @@ class LaunchMatcher {
 
   struct Launch {
     Nanos time = 0;
-    /// In the order of ReplayedWork::nodes.
-    std::vector<GpuRecord*> records;
+    /// Index into InMemoryTrace::spans().
+    uint32_t call = 0;
   };
 
   /// The launches of a process that did the same work, in time order.
@@ -107,18 +107,22 @@ class LaunchMatcher {
     std::vector<Doubt> doubts;
   };
 
+  std::vector<GpuRecord*> records_of(uint32_t call) {
+    std::vector<GpuRecord*> records;
+    trace_.each_record_index_of(call, [&](uint32_t record) { records.push_back(&trace_.records()[record]); });
+    return records;
+  }
+
   void group_launches() {
     CallRoles roles(catalog_.names);
     for (const InMemoryTrace::OrderedEvent& event : trace_.events()) {
       if (event.kind != EventKind::call) continue;
       const HostSpan& call = trace_.spans()[event.index];
       if (roles[call.name] != CallRole::graph_launch) continue;
-      Launch launch{.time = call.start};
-      trace_.each_record_index_of(event.index,
-                                  [&](uint32_t record) { launch.records.push_back(&trace_.records()[record]); });
-      if (launch.records.empty()) continue;
-      GraphKey key{catalog_.threads[call.thread].process, replayed_work(launch.records, catalog_.names)};
-      replays_[std::move(key)].launches.push_back(std::move(launch));
+      std::vector<GpuRecord*> records = records_of(event.index);
+      if (records.empty()) continue;
+      GraphKey key{catalog_.threads[call.thread].process, replayed_work(records, catalog_.names)};
+      replays_[std::move(key)].launches.push_back({call.start, event.index});
     }
   }
 
@@ -146,8 +150,7 @@ class LaunchMatcher {
     return std::span(replays.fits).first(count);
   }
 
-  void assign(const Replays& replays) {
-    const uint32_t process = replays.launches.front().records.front()->process;
+  void assign(uint32_t process, const Replays& replays) {
     // More kinds of replay than captures means that some were replayed from a capture that is not here.
     const bool capture_is_missing = std::ranges::any_of(
         replays.fits, [&](const GraphFit& fit) { return claims_.at({process, fit.graph}) > replays.fits.size(); });
@@ -157,8 +160,12 @@ class LaunchMatcher {
       const std::span<const GraphFit> fits = fits_at(replays, launch.time);
       if (judged != fits.size()) verdict = judge(fits, capture_is_missing);
       judged = fits.size();
-      for (size_t i = 0; i < verdict.captured.size(); ++i) launch.records[i]->captured = verdict.captured[i];
       for (const Doubt doubt : verdict.doubts) ++doubts_[doubt];
+      if (verdict.captured.empty()) continue;
+      // Their order is found again here, since keeping it for every launch would take memory for every record.
+      std::vector<GpuRecord*> records = records_of(launch.call);
+      replayed_work(records, catalog_.names);
+      for (size_t i = 0; i < records.size(); ++i) records[i]->captured = verdict.captured[i];
     }
   }
 
@@ -218,7 +225,7 @@ bool launches_graphs(const Names& names) {
 
 }  // namespace
 
-void match_graph_launches(InMemoryTrace& trace, std::span<const NamedLaunch> named,
+void match_graph_launches(InMemoryTrace& trace, const SpillVector<NamedLaunch>& named,
                           std::span<const CapturedGraph> given) {
   if (!launches_graphs(trace.catalog().names)) {
     if (!given.empty()) add_once(trace.catalog().losses.notes, "The trace launches no graph, so no capture was used.");

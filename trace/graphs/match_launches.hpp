@@ -6,7 +6,7 @@ namespace optally::trace {
 
 /// Sets GpuRecord::captured for the work of an arranged trace's graph launches, from the captures in the trace and
 /// those that are `given`. What is not certain is left out, and noted in the losses. docs/traces.md has the rules.
-void match_graph_launches(InMemoryTrace& trace, std::span<const NamedLaunch> named,
+void match_graph_launches(InMemoryTrace& trace, const SpillVector<NamedLaunch>& named,
                           std::span<const CapturedGraph> given);
 
 }  // namespace optally::trace

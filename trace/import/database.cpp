@@ -5,6 +5,7 @@
 #include <sqlite3.h>
 
 #include <algorithm>
+#include <exception>
 #include <stdexcept>
 
 namespace optally::trace {
@@ -49,14 +50,15 @@ std::string uri_of(const std::filesystem::path& path) {
 
 }  // namespace
 
-// Values are taken straight from the statement, which halves the calls. That is safe with one thread per connection.
 int64_t Row::integer(int64_t if_null) {
-  sqlite3_value* const value = sqlite3_column_value(statement_, column_++);
-  return sqlite3_value_type(value) == SQLITE_NULL ? if_null : sqlite3_value_int64(value);
+  sqlite3_value* const value = *next_++;
+  // SQLite reads NULL as 0, so most values take one call.
+  const int64_t number = sqlite3_value_int64(value);
+  return number == 0 && if_null != 0 && sqlite3_value_type(value) == SQLITE_NULL ? if_null : number;
 }
 
 std::string_view Row::bytes() {
-  sqlite3_value* const value = sqlite3_column_value(statement_, column_++);
+  sqlite3_value* const value = *next_++;
   const auto* const data = static_cast<const char*>(sqlite3_value_blob(value));
   return {data, static_cast<size_t>(sqlite3_value_bytes(value))};
 }
@@ -126,7 +128,48 @@ void Database::each(std::string_view wanted, const std::vector<std::string_view>
     if (!found && name == column) throw std::runtime_error(fmt::format("table {} has no column {}", table, name));
     selected.push_back(found ? fmt::format("\"{}\"", name) : "NULL");
   }
-  query(fmt::format("SELECT {} FROM {} NOT INDEXED", fmt::join(selected, ","), table), visit);
+  scan(table, fmt::to_string(fmt::join(selected, ",")), visit);
+}
+
+// An aggregate function is handed each row's values inside SQLite's own loop. Stepping a statement and asking it for
+// each column takes twice as long.
+void Database::scan(std::string_view table, const std::string& columns, const std::function<void(Row)>& visit) const {
+  struct Scan {
+    const Database& database;
+    const std::function<void(Row)>& visit;
+    uint64_t rows = 0;
+    /// An exception must not pass through SQLite.
+    std::exception_ptr failure;
+  } state{*this, visit};
+  const auto on_row = [](sqlite3_context* context, int, sqlite3_value** values) {
+    Scan& running = *static_cast<Scan*>(sqlite3_user_data(context));
+    try {
+      running.visit(Row(values));
+      if (++running.rows % 4096 == 0) running.database.show_progress();
+    } catch (...) {
+      running.failure = std::current_exception();
+      sqlite3_result_error_code(context, SQLITE_ABORT);
+    }
+  };
+  const auto on_end = [](sqlite3_context*) {};
+  if (sqlite3_create_function(connection_.get(), "optally_visit", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY, &state, nullptr,
+                              on_row, on_end) != SQLITE_OK) {
+    fail(connection_.get());
+  }
+  try {
+    query(fmt::format("SELECT optally_visit({}) FROM {} NOT INDEXED", columns, table), [](Row) {});
+  } catch (const std::runtime_error&) {
+    if (state.failure) std::rethrow_exception(state.failure);
+    throw;
+  }
+}
+
+void Database::show_progress() const {
+  if (!progress_) return;
+  int pages_read = 0;
+  int unused = 0;
+  sqlite3_db_status(connection_.get(), SQLITE_DBSTATUS_CACHE_MISS, &pages_read, &unused, 0);
+  progress_(std::min(pages_read / pages_, 1.0));
 }
 
 void Database::count_unread_events(Losses& losses) const {
@@ -175,13 +218,12 @@ void Database::query(const std::string& sql, const std::function<void(Row)>& vis
   if (sqlite3_prepare_v2(connection_.get(), sql.c_str(), -1, &statement, nullptr) != SQLITE_OK) fail(connection_.get());
   const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> owner(statement, sqlite3_finalize);
   int status = SQLITE_OK;
-  for (uint64_t rows = 1; (status = sqlite3_step(statement)) == SQLITE_ROW; ++rows) {
-    visit(Row(statement));
-    if (rows % 4096 != 0 || !progress_) continue;
-    int pages_read = 0;
-    int unused = 0;
-    sqlite3_db_status(connection_.get(), SQLITE_DBSTATUS_CACHE_MISS, &pages_read, &unused, 0);
-    progress_(std::min(pages_read / pages_, 1.0));
+  std::vector<sqlite3_value*> values;
+  while ((status = sqlite3_step(statement)) == SQLITE_ROW) {
+    values.resize(sqlite3_column_count(statement));
+    // Using these directly is safe with one thread per connection.
+    for (int column = 0; sqlite3_value*& value : values) value = sqlite3_column_value(statement, column++);
+    visit(Row(values.data()));
   }
   if (status != SQLITE_DONE) fail(connection_.get());
 }

@@ -13,22 +13,21 @@
 #include "trace/import/open.hpp"
 
 struct sqlite3;
-struct sqlite3_stmt;
+struct sqlite3_value;
 
 namespace optally::trace {
 
 /// One row of a table. Each call takes the next column.
 class Row {
  public:
-  explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
+  explicit Row(sqlite3_value** values) : next_(values) {}
 
   int64_t integer(int64_t if_null = 0);
   /// Text or a blob; empty for NULL. It lasts as long as the row.
   std::string_view bytes();
 
  private:
-  sqlite3_stmt* statement_;
-  int column_ = 0;
+  sqlite3_value** next_;
 };
 
 /// Someone else's SQLite file, which is never written to. Nothing is created beside it, and none of its code is run.
@@ -52,6 +51,8 @@ class Database {
   void note_if_variant(const std::string& table, Losses& losses) const;
   void restrict_connection(uint64_t file_bytes);
   std::vector<std::string> columns_of(std::string_view table) const;
+  void scan(std::string_view table, const std::string& columns, const std::function<void(Row)>& visit) const;
+  void show_progress() const;
   void query(const std::string& sql, const std::function<void(Row)>& visit) const;
 
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;

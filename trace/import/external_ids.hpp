@@ -11,6 +11,8 @@ namespace optally::trace {
 /// correlation id: the call's thread must have no ranges, and the operator must be open during the call.
 class ExternalIds {
  public:
+  explicit ExternalIds(SpillStore& store) : calls_(store) {}
+
   /// `index` is the span's in the trace. A range's HostSpan::id is its external id.
   void add(const HostSpan& span, uint32_t index, uint64_t external_id) {
     if (span.thread >= has_ranges_.size()) has_ranges_.resize(span.thread + 1);
@@ -33,7 +35,7 @@ class ExternalIds {
   /// By thread.
   std::vector<uint8_t> has_ranges_;
   /// PyTorch writes operators first, so there are usually few.
-  std::vector<StrayCall> calls_;
+  SpillVector<StrayCall> calls_;
 };
 
 }  // namespace optally::trace

@@ -5,6 +5,8 @@
 #include <numeric>
 #include <ranges>
 
+#include "trace/normalise/spill_sorter.hpp"
+
 namespace optally::trace {
 namespace {
 
@@ -22,33 +24,35 @@ class LaunchIndex {
     bool has_record = false;
   };
 
-  explicit LaunchIndex(const InMemoryTrace& trace) {
+  explicit LaunchIndex(const InMemoryTrace& trace) : launches_(trace.store()) {
+    const auto comes_first = [](const Launch& a, const Launch& b) { return key(a) < key(b); };
+    SpillSorter<Launch, decltype(comes_first)> sorter(trace.store(), comes_first);
     for (const HostSpan& span : trace.spans()) {
       if (span.kind != EventKind::call) continue;
       const auto has = [&](const char* part) {
         return trace.catalog().names[span.name].find(part) != std::string::npos;
       };
       if (has("Launch") || has("Memcpy") || has("Memset")) {
-        launches_.push_back({span.id, span.start, process_of(trace, span)});
+        sorter.add({span.id, span.start, process_of(trace, span)});
       }
     }
-    std::ranges::stable_sort(launches_, {}, key);
+    launches_ = sorter.to_vector();
   }
 
   /// Those that have the record's id and began before it, earliest first.
-  std::span<Launch> candidates(const GpuRecord& record) {
+  auto candidates(const GpuRecord& record) {
     // The limit keeps the time linear for a file that gives all its calls one id.
     constexpr ptrdiff_t most = 1024;
     const Nanos latest = record.timed ? record.start : INT64_MAX;
     const auto first = std::ranges::lower_bound(launches_, record.correlation, {}, &Launch::correlation);
     const auto last = std::ranges::upper_bound(launches_, std::pair(record.correlation, latest), {}, key);
-    return {last - std::min(last - first, most), last};
+    return std::ranges::subrange(last - std::min(last - first, most), last);
   }
 
  private:
   static std::pair<uint64_t, Nanos> key(const Launch& launch) { return {launch.correlation, launch.start}; }
 
-  std::vector<Launch> launches_;
+  SpillVector<Launch> launches_;
 };
 
 /// Tries each kind of evidence in turn, the surest first.
@@ -96,7 +100,7 @@ class RankAssignment {
 
   /// For a merge that put the files end to end. A record is then next to host events of its own rank.
   bool follow_file_order() {
-    const std::deque<HostSpan>& spans = trace_.spans();
+    const SpillVector<HostSpan>& spans = trace_.spans();
     size_t runs = 0;
     uint32_t current = InMemoryTrace::any_process;
     for (const HostSpan& span : spans) {
@@ -168,25 +172,30 @@ class RankAssignment {
 
   /// The last resort: of the launches with one id, the first gets the first record.
   void match_records_by_time(LaunchIndex& launches) {
-    std::vector<GpuRecord*> by_start;
-    by_start.reserve(records_.size());
-    for (GpuRecord& record : records_) by_start.push_back(&record);
-    std::ranges::stable_sort(by_start, {}, &GpuRecord::start);
+    struct RecordStart {
+      Nanos start;
+      size_t index;
+
+      auto operator<=>(const RecordStart&) const = default;
+    };
+    SpillSorter<RecordStart> by_start(trace_.store());
+    for (size_t index = 0; index < records_.size(); ++index) by_start.add({records_[index].start, index});
     uint32_t process = callers_.front();
-    for (GpuRecord* const record : by_start) {
-      if (const auto candidates = launches.candidates(*record); !candidates.empty()) {
+    by_start.each([&](const RecordStart& next) {
+      GpuRecord& record = records_[next.index];
+      if (const auto candidates = launches.candidates(record); !candidates.empty()) {
         const auto waiting = std::ranges::find(candidates, false, &LaunchIndex::Launch::has_record);
         LaunchIndex::Launch& launch = waiting != candidates.end() ? *waiting : candidates.back();
         launch.has_record = true;
         process = launch.process;
         guessed_ |= candidates.front().process != candidates.back().process;
       }
-      record->process = process;
-    }
+      record.process = process;
+    });
   }
 
   InMemoryTrace& trace_;
-  std::deque<GpuRecord>& records_;
+  SpillVector<GpuRecord>& records_;
   const MergedFile& file_;
   std::span<const uint32_t> callers_;
   bool guessed_ = false;

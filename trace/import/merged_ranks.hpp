@@ -26,9 +26,11 @@ struct RecordPlace {
 };
 
 struct MergedFile {
+  explicit MergedFile(SpillStore& store) : places(store) {}
+
   std::vector<GpuTrack> tracks;
   /// By record.
-  std::vector<RecordPlace> places;
+  SpillVector<RecordPlace> places;
   /// By process: the label of its pid.
   std::vector<std::string> labels;
 };

@@ -32,7 +32,9 @@ auto naming_errors(const std::filesystem::path& path, auto load) try { return lo
 } catch (const std::runtime_error& error) {
   throw std::runtime_error(fmt::format("{}: {}", path.string(), error.what()));
 } catch (const std::bad_alloc&) {
-  throw std::runtime_error(fmt::format("{}: there is not enough memory to load it", path.string()));
+  throw std::runtime_error(fmt::format(
+      "{}: there is not enough memory to load it; a large trace needs room in TMPDIR, or in /tmp if that is not set",
+      path.string()));
 }
 
 }  // namespace

@@ -22,7 +22,7 @@ bool WrittenOrder::apply(InMemoryTrace& trace) {
   // The begins go to their positions first.
   constexpr OrderedEvent vacant{0, 0, EventKind::range_end};
   const size_t ranges = std::ranges::count(events_, EventKind::range_end, &OrderedEvent::kind);
-  std::vector<OrderedEvent> events(events_.size() + ranges, vacant);
+  SpillVector<OrderedEvent> events(trace.store(), events_.size() + ranges, vacant);
   for (const OrderedEvent& event : events_) {
     if (event.kind != EventKind::range_end) continue;
     const HostSpan& range = spans[event.index];

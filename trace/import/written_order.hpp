@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "trace/normalise/in_memory_trace.hpp"
 
 namespace optally::trace {
@@ -11,6 +9,8 @@ namespace optally::trace {
 /// position of its begin among all events.
 class WrittenOrder {
  public:
+  explicit WrittenOrder(SpillStore& store) : events_(store), owners_(store) {}
+
   /// Each takes an index into the trace, in the file's order.
   void add_span(uint32_t index, EventKind kind, Nanos made_after);
   void add_record(uint32_t index, bool orphan);
@@ -20,8 +20,8 @@ class WrittenOrder {
 
  private:
   /// All but the begins of ranges. Until apply(), their times count from the start of their spans.
-  std::vector<InMemoryTrace::OrderedEvent> events_;
-  std::vector<uint32_t> owners_;
+  SpillVector<InMemoryTrace::OrderedEvent> events_;
+  SpillVector<uint32_t> owners_;
 };
 
 }  // namespace optally::trace

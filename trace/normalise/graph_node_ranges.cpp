@@ -21,7 +21,8 @@ void GraphNodeRanges::find_ranges() {
   std::vector<Node> nodes;
   nodes.reserve(creations_.size());
   for (const auto& [key, creation] : creations_) nodes.push_back({key, creation});
-  std::ranges::sort(nodes, {}, [](const Node& node) { return std::pair(node.creation.thread, node.creation.time); });
+  const auto moment_of = [](const Node& node) { return std::pair(node.creation.thread, node.creation.time); };
+  std::ranges::sort(nodes, {}, moment_of);
 
   struct Range {
     uint32_t thread;
@@ -32,22 +33,26 @@ void GraphNodeRanges::find_ranges() {
   };
   std::vector<Range> ranges;
   for (const HostSpan& span : trace_.spans()) {
-    if (span.kind == EventKind::range_begin)
+    if (span.kind != EventKind::range_begin) continue;
+    // Graphs are captured once and replayed for long, so few ranges have a node in them.
+    const auto next = std::ranges::lower_bound(nodes, std::pair(span.thread, span.start), {}, moment_of);
+    if (next != nodes.end() && moment_of(*next) <= std::pair(span.thread, span.end)) {
       ranges.push_back({span.thread, span.start, span.end, {span.name, span.domain}});
+    }
   }
   std::ranges::stable_sort(ranges, {},
                            [](const Range& range) { return std::tuple(range.thread, range.start, -range.end); });
 
   std::vector<Range*> open;
   auto next = ranges.begin();
-  for (const auto& [key, creation] : nodes) {
-    const std::pair moment(creation.thread, creation.time);
+  for (const Node& node : nodes) {
+    const std::pair moment = moment_of(node);
     for (; next != ranges.end() && std::pair(next->thread, next->start) <= moment; ++next) open.push_back(&*next);
     std::erase_if(open, [&](const Range* range) { return std::pair(range->thread, range->end) < moment; });
-    GraphNodes& process_nodes = nodes_of(key.process);
-    process_nodes.create(key.node, open);
+    GraphNodes& process_nodes = nodes_of(node.key.process);
+    process_nodes.create(node.key.node, open);
     // This enters its ranges in the catalog, which so has them in the order of capture and not of replay.
-    process_nodes.replay(key.node);
+    process_nodes.replay(node.key.node);
   }
 
   // Ids rise as nodes are created, so an original comes before its clones.

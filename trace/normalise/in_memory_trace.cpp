@@ -7,6 +7,8 @@
 
 #include "trace/batcher.hpp"
 #include "trace/nested_calls.hpp"
+#include "trace/normalise/call_index.hpp"
+#include "trace/normalise/spill_sorter.hpp"
 
 namespace optally::trace {
 namespace {
@@ -20,6 +22,14 @@ Nanos checked(Nanos time, Nanos offset = 0) {
   return sum;
 }
 
+/// Returns the value's index, which must fit in 32 bits.
+template <class Value>
+uint32_t append_indexed(SpillVector<Value>& values, const Value& value) {
+  if (values.size() == 4'000'000'000) throw std::runtime_error("the trace is over the limit of 4 billion events");
+  values.push_back(value);
+  return values.size() - 1;
+}
+
 }  // namespace
 
 uint32_t InMemoryTrace::process(int64_t pid) {
@@ -29,8 +39,14 @@ uint32_t InMemoryTrace::process(int64_t pid) {
 }
 
 uint32_t InMemoryTrace::thread(int64_t pid, int64_t tid) {
-  const auto [entry, added] = threads_.try_emplace({pid, tid}, catalog_.threads.size());
+  const std::pair ids(pid, tid);
+  // Most events have the thread of the one before.
+  if (last_thread_ < threads_.size() && threads_.values()[last_thread_].first == ids) {
+    return threads_.values()[last_thread_].second;
+  }
+  const auto [entry, added] = threads_.try_emplace(ids, catalog_.threads.size());
   if (added) catalog_.threads.push_back({.process = process(pid), .tid = tid});
+  last_thread_ = entry - threads_.begin();
   return entry->second;
 }
 
@@ -44,8 +60,7 @@ uint32_t InMemoryTrace::add(HostSpan span) {
   span.end = std::max(checked(span.start), checked(span.end));
   latest_ = std::max(latest_, span.end);
   has_driver_calls_ |= span.api == Api::driver;
-  spans_.push_back(span);
-  return spans_.size() - 1;
+  return append_indexed(spans_, span);
 }
 
 uint32_t InMemoryTrace::add(GpuRecord record) {
@@ -58,14 +73,12 @@ uint32_t InMemoryTrace::add(GpuRecord record) {
   } else {
     record.start = record.end = 0;
   }
-  records_.push_back(record);
-  return records_.size() - 1;
+  return append_indexed(records_, record);
 }
 
 uint32_t InMemoryTrace::add(Nanos time, uint32_t thread, const Allocation& allocation) {
-  allocations_.push_back(allocation);
-  return add(HostSpan{
-      .start = time, .end = time, .id = allocations_.size() - 1, .thread = thread, .kind = EventKind::allocation});
+  const uint32_t index = append_indexed(allocations_, allocation);
+  return add(HostSpan{.start = time, .end = time, .id = index, .thread = thread, .kind = EventKind::allocation});
 }
 
 void InMemoryTrace::add(Overhead overhead) {
@@ -74,6 +87,7 @@ void InMemoryTrace::add(Overhead overhead) {
 }
 
 void InMemoryTrace::shift(Nanos offset) {
+  if (offset == 0) return;
   const auto move = [&](auto& item) {
     item.start = checked(item.start, offset);
     item.end = checked(item.end, offset);
@@ -86,73 +100,34 @@ void InMemoryTrace::shift(Nanos offset) {
   }
 }
 
-std::vector<uint32_t> InMemoryTrace::find_owners() {
-  struct CallById {
-    uint64_t correlation;
-    uint32_t process;
-    uint32_t span;
-  };
-  const bool per_process = !records_.empty() && records_.front().process != any_process;
-  const auto process_of = [&](uint32_t span) { return catalog_.threads[spans_[span].thread].process; };
-  const auto key = [](const CallById& call) { return std::pair(call.correlation, call.process); };
-
-  std::vector<CallById> calls;
-  for (uint32_t index = 0; const HostSpan& span : spans_) {
-    if (span.kind == EventKind::call && span.id != 0) {
-      calls.push_back({span.id, per_process ? process_of(index) : any_process, index});
-    }
-    ++index;
-  }
-  std::ranges::stable_sort(calls, [&](const CallById& a, const CallById& b) {
-    if (key(a) != key(b)) return key(a) < key(b);
-    return std::pair(spans_[a.span].start, spans_[b.span].end) < std::pair(spans_[b.span].start, spans_[a.span].end);
-  });
-  // Of calls that have the same id and lie inside each other, the outermost owns the records.
-  const auto inner = std::ranges::unique(calls, [&](const CallById& outer, const CallById& next) {
-    return key(outer) == key(next) && spans_[next.span].end <= spans_[outer.span].end;
-  });
-  calls.erase(inner.begin(), inner.end());
-
-  std::vector<uint32_t> owners;
-  owners.reserve(records_.size());
+SpillVector<uint32_t> InMemoryTrace::find_owners() {
+  SpillVector<uint32_t> owners(store_);
+  if (records_.empty()) return owners;
+  CallIndex calls(*this, records_.front().process != any_process);
   for (GpuRecord& record : records_) {
-    const auto same = std::ranges::equal_range(calls, std::pair(record.correlation, record.process), {}, key);
-    uint32_t owner = no_owner;
-    if (!same.empty()) {
-      // Correlation ids wrap around in a long trace, so take the last call that started before the work.
-      const auto later = std::partition_point(
-          same.begin() + 1, same.end(), [&](const CallById& call) { return spans_[call.span].start <= record.start; });
-      owner = (later - 1)->span;
-      record.process = process_of(owner);
-    } else if (record.process == any_process) {
-      record.process = !calls.empty() ? process_of(calls.front().span) : catalog_.processes.empty() ? process(0) : 0;
-    }
-    owners.push_back(owner);
+    const std::optional<CallIndex::Entry> owner = calls.find(record);
+    owners.push_back(owner ? owner->span : no_owner);
+    if (record.process != any_process) continue;
+    if (catalog_.processes.empty()) process(0);
+    record.process = owner ? owner->process : calls.first_process().value_or(0);
   }
   return owners;
 }
 
-std::vector<InMemoryTrace::OrderedEvent> InMemoryTrace::sorted_starts(const std::vector<uint32_t>& owners) const {
-  std::vector<OrderedEvent> starts;
-  starts.reserve(spans_.size() + std::ranges::count(owners, no_owner));
-  for (uint32_t index = 0; const HostSpan& span : spans_) starts.push_back({span.start, index++, span.kind});
-  for (uint32_t index = 0; index < owners.size(); ++index) {
-    if (owners[index] == no_owner) starts.push_back({records_[index].start, index, EventKind::orphan});
-  }
+SpillVector<InMemoryTrace::OrderedEvent> InMemoryTrace::sorted_events(const SpillVector<uint32_t>& owners) const {
   // Of what starts together on a thread, the longer encloses the shorter, and a range encloses a call as long as it.
-  std::ranges::stable_sort(starts, [&](const OrderedEvent& a, const OrderedEvent& b) {
+  const auto starts_first = [&](const OrderedEvent& a, const OrderedEvent& b) {
     if (a.time != b.time) return a.time < b.time;
     if (a.kind == EventKind::orphan || b.kind == EventKind::orphan) return a.kind < b.kind;
     const HostSpan& x = spans_[a.index];
     const HostSpan& y = spans_[b.index];
     return std::tie(x.thread, y.end, x.kind, x.id) < std::tie(y.thread, x.end, y.kind, y.id);
-  });
-  return starts;
-}
-
-void InMemoryTrace::arrange_by_time() {
-  std::vector<uint32_t> owners = find_owners();
-  const std::vector<OrderedEvent> starts = sorted_starts(owners);
+  };
+  SpillSorter<OrderedEvent, decltype(starts_first)> starts(store_, starts_first);
+  for (uint32_t index = 0; const HostSpan& span : spans_) starts.add({span.start, index++, span.kind});
+  for (uint32_t index = 0; index < owners.size(); ++index) {
+    if (owners[index] == no_owner) starts.add({records_[index].start, index, EventKind::orphan});
+  }
 
   struct OpenRange {
     Nanos end;
@@ -164,16 +139,15 @@ void InMemoryTrace::arrange_by_time() {
     return std::tie(a.end, a.thread, b.place) > std::tie(b.end, b.thread, a.place);
   };
   std::priority_queue<OpenRange, std::vector<OpenRange>, decltype(ends_later)> open;
-  std::vector<OrderedEvent> events;
-  events.reserve(starts.size() + std::ranges::count(starts, EventKind::range_begin, &OrderedEvent::kind));
+  SpillVector<OrderedEvent> events(store_);
   const auto close_while = [&](const auto& is_over) {
     for (; !open.empty() && is_over(open.top()); open.pop()) {
       events.push_back({open.top().end, open.top().span, EventKind::range_end});
     }
   };
 
-  for (const OrderedEvent& event : starts) {
-    if (event.kind != EventKind::orphan) {
+  starts.each([&](const OrderedEvent& event) {
+    if (event.kind == EventKind::range_begin || (event.kind != EventKind::orphan && !open.empty())) {
       const HostSpan& span = spans_[event.index];
       // Something with no duration at the very end of a range is still inside it.
       close_while([&](const OpenRange& range) {
@@ -182,25 +156,33 @@ void InMemoryTrace::arrange_by_time() {
       if (event.kind == EventKind::range_begin) open.push({span.end, span.thread, event.index, events.size()});
     }
     events.push_back(event);
-  }
+  });
   close_while([](const OpenRange&) { return true; });
+  return events;
+}
+
+void InMemoryTrace::arrange_by_time() {
+  SpillVector<uint32_t> owners = find_owners();
+  SpillVector<OrderedEvent> events = sorted_events(owners);
   arrange(std::move(events), std::move(owners));
 }
 
-void InMemoryTrace::arrange(std::vector<OrderedEvent> events, std::vector<uint32_t> owners) {
+void InMemoryTrace::arrange(SpillVector<OrderedEvent> events, SpillVector<uint32_t> owners) {
   events_ = std::move(events);
   std::ranges::stable_sort(catalog_.overheads, {}, &Overhead::start);
   if (has_driver_calls_) remove_nested_calls(owners);
-  first_record_.assign(spans_.size(), end_of_list);
-  next_record_.assign(records_.size(), end_of_list);
+  first_record_.resize(spans_.size(), end_of_list);
+  next_record_.resize(records_.size(), end_of_list);
   for (uint32_t record = owners.size(); record-- > 0;) {
     if (owners[record] != no_owner) next_record_[record] = std::exchange(first_record_[owners[record]], record);
   }
 }
 
-void InMemoryTrace::remove_nested_calls(std::vector<uint32_t>& owners) {
-  HashMap<uint32_t, uint32_t> outer_of;
+void InMemoryTrace::remove_nested_calls(SpillVector<uint32_t>& owners) {
+  // By span. It stays empty if no call is nested.
+  SpillVector<uint32_t> outer_of(store_);
   const auto on_nested = [&](const ApiCallSpan& inner, const ApiCallSpan& outer) {
+    outer_of.resize(spans_.size(), no_owner);
     outer_of[inner.index] = outer.index;
   };
   NestedCallFinder finder;
@@ -211,14 +193,16 @@ void InMemoryTrace::remove_nested_calls(std::vector<uint32_t>& owners) {
   }
   if (outer_of.empty()) return;
 
-  std::erase_if(events_, [&](const OrderedEvent& event) {
-    return event.kind == EventKind::call && outer_of.contains(event.index);
-  });
+  SpillVector<OrderedEvent> kept(store_);
+  for (const OrderedEvent& event : events_) {
+    if (event.kind != EventKind::call || outer_of[event.index] == no_owner) kept.push_back(event);
+  }
+  events_ = std::move(kept);
   for (uint32_t record = 0; record < owners.size(); ++record) {
-    const auto outer = outer_of.find(owners[record]);
-    if (outer == outer_of.end()) continue;
-    owners[record] = outer->second;
-    if (const uint64_t id = spans_[outer->second].id; id != 0) records_[record].correlation = id;
+    const uint32_t outer = owners[record] == no_owner ? no_owner : outer_of[owners[record]];
+    if (outer == no_owner) continue;
+    owners[record] = outer;
+    if (const uint64_t id = spans_[outer].id; id != 0) records_[record].correlation = id;
   }
 }
 
@@ -230,18 +214,18 @@ void InMemoryTrace::read(const Sink& sink) {
     sink(batch);
   };
   Batcher batcher(counting);
-  std::vector<uint32_t> open_index(spans_.size());
   for (const auto& [time, index, kind] : events_) {
     switch (kind) {
       case EventKind::range_begin: {
         const HostSpan& range = spans_[index];
-        open_index[index] = batcher.begin(time, range.thread, range.name, range.domain, range.begin_flags, range.inputs,
-                                          range.autograd);
+        if (open_index_.empty()) open_index_.resize(spans_.size());
+        open_index_[index] = batcher.begin(time, range.thread, range.name, range.domain, range.begin_flags,
+                                           range.inputs, range.autograd);
         break;
       }
       case EventKind::range_end: {
         const HostSpan& range = spans_[index];
-        batcher.end(time, range.thread, open_index[index], range.end_flags);
+        batcher.end(time, range.thread, open_index_[index], range.end_flags);
         break;
       }
       case EventKind::mark: {

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <deque>
-#include <vector>
-
 #include "trace/hash_map.hpp"
+#include "trace/normalise/spill_vector.hpp"
 #include "trace/source.hpp"
 
 namespace optally::trace {
@@ -29,8 +27,9 @@ struct HostSpan {
   bool failed = false;
 };
 
-/// A trace held in memory. An importer adds its parts in any order, then calls one of the arrange functions, which
-/// make them keep the contract of Source: events in order, records with their calls, and no nested driver calls.
+/// A whole trace, of which a bounded part is in memory at a time: see SpillStore. An importer adds its parts in any
+/// order, then calls one of the arrange functions, which make them keep the contract of Source: events in order,
+/// records with their calls, and no nested driver calls.
 class InMemoryTrace : public Source {
  public:
   /// For GpuRecord::process, where the format does not say. The record is then given its call's process.
@@ -48,6 +47,8 @@ class InMemoryTrace : public Source {
   double progress() const override { return progress_; }
 
   Catalog& catalog() { return catalog_; }
+  /// For an importer's own SpillVectors and SpillSorters.
+  SpillStore& store() const { return store_; }
   /// These find or add an entry of the catalog, and return its index.
   uint32_t process(int64_t pid);
   uint32_t thread(int64_t pid, int64_t tid);
@@ -58,11 +59,11 @@ class InMemoryTrace : public Source {
   uint32_t add(GpuRecord record);
   uint32_t add(Nanos time, uint32_t thread, const Allocation& allocation);
   void add(Overhead overhead);
-  const std::deque<HostSpan>& spans() const { return spans_; }
-  const std::deque<GpuRecord>& records() const { return records_; }
+  const SpillVector<HostSpan>& spans() const { return spans_; }
+  const SpillVector<GpuRecord>& records() const { return records_; }
   /// For what an importer learns only from the whole file. Changes must come before the trace is arranged.
-  std::deque<HostSpan>& spans() { return spans_; }
-  std::deque<GpuRecord>& records() { return records_; }
+  SpillVector<HostSpan>& spans() { return spans_; }
+  SpillVector<GpuRecord>& records() { return records_; }
   /// The last moment of anything added so far.
   Nanos latest() const { return latest_; }
 
@@ -71,11 +72,11 @@ class InMemoryTrace : public Source {
   /// Orders the events by their times, and gives records to calls by their correlation ids.
   void arrange_by_time();
   /// For a format that keeps the order. `owners` has for each record its call's index, or `no_owner`.
-  void arrange(std::vector<OrderedEvent> events, std::vector<uint32_t> owners);
+  void arrange(SpillVector<OrderedEvent> events, SpillVector<uint32_t> owners);
   static constexpr uint32_t no_owner = UINT32_MAX;
 
   /// These need the trace to be arranged. `call` is an index into the spans.
-  const std::vector<OrderedEvent>& events() const { return events_; }
+  const SpillVector<OrderedEvent>& events() const { return events_; }
   void each_record_index_of(uint32_t call, auto visit) const {
     for (uint32_t record = first_record_[call]; record != end_of_list; record = next_record_[record]) visit(record);
   }
@@ -86,23 +87,28 @@ class InMemoryTrace : public Source {
  private:
   static constexpr uint32_t end_of_list = UINT32_MAX;
 
-  std::vector<uint32_t> find_owners();
-  void remove_nested_calls(std::vector<uint32_t>& owners);
-  std::vector<OrderedEvent> sorted_starts(const std::vector<uint32_t>& owners) const;
+  SpillVector<uint32_t> find_owners();
+  void remove_nested_calls(SpillVector<uint32_t>& owners);
+  SpillVector<OrderedEvent> sorted_events(const SpillVector<uint32_t>& owners) const;
 
+  mutable SpillStore store_;
   Catalog catalog_;
   HashMap<int64_t, uint32_t> processes_;
   HashMap<std::pair<int64_t, int64_t>, uint32_t> threads_;
+  /// The entry of `threads_` that was found last.
+  size_t last_thread_ = 0;
   HashMap<int64_t, uint32_t> devices_;
-  std::deque<HostSpan> spans_;
-  std::deque<GpuRecord> records_;
-  std::deque<Allocation> allocations_;
+  SpillVector<HostSpan> spans_{store_};
+  SpillVector<GpuRecord> records_{store_};
+  SpillVector<Allocation> allocations_{store_};
   Nanos latest_ = INT64_MIN;
   bool has_driver_calls_ = false;
-  std::vector<OrderedEvent> events_;
+  SpillVector<OrderedEvent> events_{store_};
   /// Each call's records as a linked list: its head by the call's index, and the links by record index.
-  std::vector<uint32_t> first_record_;
-  std::vector<uint32_t> next_record_;
+  SpillVector<uint32_t> first_record_{store_};
+  SpillVector<uint32_t> next_record_{store_};
+  /// During a read, each range's Event::index, by its index in the spans.
+  SpillVector<uint32_t> open_index_{store_};
   double progress_ = 0;
 };
 

@@ -12,6 +12,8 @@ namespace {
 /// Follows one process's calls in time order.
 class ProcessLaunches {
  public:
+  explicit ProcessLaunches(SpillStore& store) : recordless_(store) {}
+
   void add_record(const HostSpan& call, const GpuRecord& record) {
     if (!record.timed) return;
     StreamTail& stream = streams_[{record.device, record.stream}];
@@ -87,7 +89,7 @@ class ProcessLaunches {
     } else {
       // The trace began during this capture.
       captured_ += recordless_.size();
-      recordless_.clear();
+      recordless_.resize(0);
     }
   }
 
@@ -96,7 +98,7 @@ class ProcessLaunches {
   /// By thread.
   HashMap<uint32_t, const HostSpan*> last_launch_;
   /// When the launches that have no record, and were not captured, began.
-  std::vector<Nanos> recordless_;
+  SpillVector<Nanos> recordless_;
   uint64_t captured_ = 0;
   uint64_t open_captures_ = 0;
   Nanos last_synchronize_ = INT64_MIN;
@@ -111,7 +113,8 @@ std::string launches_were(uint64_t count) {
 void count_lost_launches(InMemoryTrace& trace) {
   Catalog& catalog = trace.catalog();
   CallRoles roles(catalog.names);
-  std::vector<ProcessLaunches> processes(catalog.processes.size());
+  std::vector<ProcessLaunches> processes;
+  while (processes.size() < catalog.processes.size()) processes.emplace_back(trace.store());
   bool replays_graphs = false;
   for (const InMemoryTrace::OrderedEvent& event : trace.events()) {
     if (event.kind != EventKind::call) continue;

@@ -246,9 +246,9 @@ class KinetoImport {
   std::unique_ptr<InMemoryTrace> trace_ = std::make_unique<InMemoryTrace>();
   Catalog& catalog_ = trace_->catalog();
   PytorchEventConverter converter_{catalog_};
-  ExternalIds external_ids_;
-  std::vector<NamedLaunch> named_launches_;
-  MergedFile merged_;
+  ExternalIds external_ids_{trace_->store()};
+  SpillVector<NamedLaunch> named_launches_{trace_->store()};
+  MergedFile merged_{trace_->store()};
   /// From pid and device to an index into MergedFile::tracks.
   HashMap<std::pair<int64_t, int64_t>, uint32_t> tracks_;
   /// By process: its pid without any label. Until the end, Process::pid stands for the whole text.

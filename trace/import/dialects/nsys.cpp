@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <map>
-#include <tuple>
 
 #include "trace/cupti_kinds.hpp"
 #include "trace/import/described_devices.hpp"
@@ -14,6 +13,7 @@
 #include "trace/normalise/graph_node_ranges.hpp"
 #include "trace/normalise/in_memory_trace.hpp"
 #include "trace/normalise/lost_launches.hpp"
+#include "trace/normalise/spill_sorter.hpp"
 
 namespace optally::trace {
 namespace {
@@ -70,7 +70,7 @@ class NsysImport {
     // Some versions list one call twice: `cudaMalloc`, with this eventClass, around CUPTI's own `cudaMalloc_v3020`.
     // CUPTI's row is kept. Unlike a nested driver call, the two are of the same API.
     constexpr int wrapper_class = 67;
-    std::vector<HostSpan> wrappers;
+    SpillVector<HostSpan> wrappers(trace_->store());
     database_.each("CUPTI_ACTIVITY_KIND_RUNTIME",
                    {"start", "end", "correlationId", "globalTid", "nameId", "returnValue?", "eventClass?"},
                    [&](Row row) {
@@ -89,11 +89,18 @@ class NsysImport {
                      }
                    });
     if (wrappers.empty()) return;
-    std::vector<std::tuple<uint32_t, uint64_t, Api>> recorded;
-    for (const HostSpan& call : trace_->spans()) recorded.emplace_back(call.thread, call.id, call.api);
-    std::ranges::sort(recorded);
+    struct CallKey {
+      uint64_t id;
+      uint32_t thread;
+      Api api;
+
+      auto operator<=>(const CallKey&) const = default;
+    };
+    SpillSorter<CallKey> sorter(trace_->store());
+    for (const HostSpan& call : trace_->spans()) sorter.add({call.id, call.thread, call.api});
+    const SpillVector<CallKey> recorded = sorter.to_vector();
     for (const HostSpan& call : wrappers) {
-      if (!std::ranges::binary_search(recorded, std::tuple(call.thread, call.id, call.api))) trace_->add(call);
+      if (!std::ranges::binary_search(recorded, CallKey{call.id, call.thread, call.api})) trace_->add(call);
     }
   }
 
@@ -198,10 +205,16 @@ class NsysImport {
     }
     nodes.find_ranges();
 
+    // Most records have the process and the device of the one before.
+    std::optional<std::pair<int64_t, uint32_t>> last_ids;
+    std::pair<uint32_t, uint32_t> last_indexes;
     const auto add = [&](GpuRecord& record, Row row) {
       const int64_t pid = pid_of(row.integer());
-      record.process = trace_->process(pid);
-      record.device = device(pid, record.device);
+      if (const std::pair ids(pid, record.device); std::exchange(last_ids, ids) != ids) {
+        last_indexes = {trace_->process(pid), device(pid, record.device)};
+      }
+      record.process = last_indexes.first;
+      record.device = last_indexes.second;
       if (const int64_t node = row.integer(); node != 0) record.captured = nodes.captured(record.process, node);
       trace_->add(record);
     };

@@ -10,6 +10,7 @@
 #include "trace/import/importer.hpp"
 #include "trace/normalise/in_memory_trace.hpp"
 #include "trace/normalise/lost_launches.hpp"
+#include "trace/normalise/spill_sorter.hpp"
 
 namespace optally::trace {
 namespace {
@@ -189,13 +190,15 @@ class NvprofImport {
 
   /// A range is two rows with one id. Each thread's rows are written in batches, so either may come first.
   void read_markers() {
-    std::vector<HostSpan> starts;
+    SpillVector<HostSpan> starts(trace_->store());
     struct RangeEnd {
+      uint64_t id = 0;
       Nanos time = 0;
       uint32_t thread = 0;
       bool has_start = false;
     };
-    HashMap<uint64_t, RangeEnd> ends;
+    const auto by_id = [](const RangeEnd& a, const RangeEnd& b) { return a.id < b.id; };
+    SpillSorter<RangeEnd, decltype(by_id)> unsorted_ends(trace_->store(), by_id);
     Nanos latest = trace_->latest();
     database_.each("CUPTI_ACTIVITY_KIND_MARKER", {"flags", "objectId", "timestamp", "id", "name", "domain?"},
                    [&](Row row) {
@@ -210,27 +213,31 @@ class NvprofImport {
                                    .name = name(row.integer()),
                                    .domain = name(row.integer())};
                      if ((flags & start_marker) != 0) starts.push_back(span);
-                     if ((flags & end_marker) != 0) ends[span.id] = {time, span.thread};
+                     if ((flags & end_marker) != 0) unsorted_ends.add({span.id, time, span.thread});
                      span.kind = EventKind::mark;
                      if ((flags & instant_marker) != 0) trace_->add(span);
                      if ((flags & (start_marker | end_marker | instant_marker)) == 0) ++catalog_.losses.ignored_events;
                    });
-    for (HostSpan& range : starts) {
-      const auto found = ends.find(range.id);
-      if (found == ends.end()) {
+    // Of ends with one id, the last counts.
+    SpillVector<RangeEnd> ends(trace_->store());
+    unsorted_ends.each([&](const RangeEnd& end) {
+      if (!ends.empty() && ends.back().id == end.id) ends.resize(ends.size() - 1);
+      ends.push_back(end);
+    });
+    for (HostSpan range : starts) {
+      const auto found = std::ranges::lower_bound(ends, range.id, {}, &RangeEnd::id);
+      if (found == ends.end() || found->id != range.id) {
         range.end = latest;
         range.end_flags = flag::unclosed;
       } else {
-        RangeEnd& end = found->second;
+        RangeEnd& end = *found;
         end.has_start = true;
         range.end = end.time;
         if (end.thread != range.thread) range.begin_flags = flag::start_end;
       }
       trace_->add(range);
     }
-    for (const auto& [id, end] : ends) {
-      if (!end.has_start) ++catalog_.losses.ignored_events;
-    }
+    catalog_.losses.ignored_events += std::ranges::count(ends, false, &RangeEnd::has_start);
   }
 
   void read_names() {

@@ -215,7 +215,7 @@ class ExportImport {
   std::unique_ptr<InMemoryTrace> trace_ = std::make_unique<InMemoryTrace>();
   Catalog& catalog_ = trace_->catalog();
   PytorchEventConverter converter_{catalog_};
-  WrittenOrder order_;
+  WrittenOrder order_{trace_->store()};
   bool has_header_ = false;
   Nanos base_time_ = 0;
   HashMap<int64_t, Track> tracks_;

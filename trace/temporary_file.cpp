@@ -1,0 +1,34 @@
+#include "trace/temporary_file.hpp"
+
+#include <fcntl.h>
+
+#include <filesystem>
+#include <system_error>
+
+namespace optally::trace {
+
+TemporaryFile::TemporaryFile()
+    : path_(std::filesystem::temp_directory_path() / "optally-XXXXXX"), file_(mkostemp(path_.data(), O_CLOEXEC)) {
+  if (!file_.is_open()) fail();
+  unlink(path_.c_str());
+}
+
+void TemporaryFile::append(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = TEMP_FAILURE_RETRY(write(file_.number(), bytes.data(), bytes.size()));
+    if (written < 0) fail();
+    size_ += written;
+    bytes.remove_prefix(written);
+  }
+}
+
+void TemporaryFile::read_at(uint64_t offset, std::span<char> bytes) const {
+  if (pread(file_.number(), bytes.data(), bytes.size(), static_cast<off_t>(offset)) != std::ssize(bytes)) fail();
+}
+
+void TemporaryFile::fail() const {
+  throw std::system_error(errno, std::generic_category(),
+                          "cannot use the temporary file " + path_ + " (TMPDIR chooses its folder)");
+}
+
+}  // namespace optally::trace
