@@ -77,7 +77,7 @@ runtime::SessionOptions session_options(const RunOptions& options) {
   if (!options.dtype.empty()) result.precision = precisions.at(options.dtype);
   for (const auto& [name, text] : parse_assignments(options.dims, "--dim NAME=SIZE")) {
     const auto size = parse_number<int64_t>(text);
-    require(size > 0, "--dim {}={}: the size must be a positive whole number", name, text);
+    require(size >= 0, "--dim {}={}: the size must be a whole number of 0 or more", name, text);
     result.dims[name] = *size;
   }
   for (const auto& [name, path] : parse_assignments(options.inputs, "--input NAME=FILE.npy")) {
@@ -163,7 +163,8 @@ Action declare_run(CLI::App& app) {
       ->type_name("fp32|tf32|fp16|bf16");
   app.add_flag("--optimize", options->optimize,
                "Fuse nodes, tune kernels and replay a CUDA graph, as a deployment would");
-  repeatable("--dim", options->dims, "The size of a symbolic dimension")->type_name("NAME=SIZE");
+  repeatable("--dim", options->dims, "The size of an open dimension; by default 1 for a batch, 128 for a sequence")
+      ->type_name("NAME=SIZE");
   repeatable("--input", options->inputs, "Values for an input or a weight; inputs are random by default")
       ->type_name("NAME=FILE.npy");
   app.add_option("--save-outputs", options->outputs_folder, "Write each output to DIR/NAME.npy")->type_name("DIR");

@@ -48,6 +48,7 @@ void describe_run(const SessionOptions& options, const ops::Backend& backend, co
   set_property("device", backend.device_name());
   set_property("graph", options.graph.filename());
   set_property("dtype", precision_name(executor.graph(), backend.uses_tf32()));
+  if (!executor.graph().dims.empty()) set_property("dims", describe_dimensions(executor.graph().dims));
   if (options.optimize) set_property("optimized", "1");
   if (on_cpu) set_property("threads", std::to_string(ops::cpu::threads()));
 

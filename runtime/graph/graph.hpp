@@ -65,6 +65,13 @@ struct SourceNode {
   std::optional<ModuleStack> modules;  ///< Nothing if the file does not say.
 };
 
+/// An open dimension of the inputs, and the size that it was given.
+struct Dimension {
+  std::string name;
+  int64_t size = 0;
+  bool is_default = false;  ///< Neither the user nor the graph chose it.
+};
+
 /// A checked graph with every shape known and its constants folded. Nodes come after those that feed them.
 struct Graph {
   std::vector<Value> values;
@@ -72,6 +79,7 @@ struct Graph {
   std::vector<ValueId> inputs;
   std::vector<ValueId> outputs;
   std::vector<SourceNode> originals;  ///< Those that no forward node has among its origins were folded away.
+  std::vector<Dimension> dims;
 
   /// Of its inputs, only constants have data.
   ops::Operation operation(const Node& node) const;

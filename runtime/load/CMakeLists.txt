@@ -6,7 +6,10 @@ add_library(optally_runtime_load STATIC
   build_graph.cpp
   check_nodes.cpp
   choose_trained.cpp
+  dimension_formula.cpp
+  dimensions.cpp
   einsum.cpp
+  external_data.cpp
   generate_inputs.cpp
   graph_assembler.cpp
   input_file.cpp
@@ -19,6 +22,8 @@ add_library(optally_runtime_load STATIC
   read_json.cpp
   read_onnx.cpp
   rewrite.cpp
+  sequences.cpp
+  supported.cpp
   tensor_proto.cpp
 )
 optally_layer(optally_runtime_load USES optally_runtime_graph optally_ops_cpu)

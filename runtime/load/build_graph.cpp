@@ -10,6 +10,7 @@
 #include "runtime/load/model.hpp"
 #include "runtime/load/module_scopes.hpp"
 #include "runtime/load/rewrite.hpp"
+#include "runtime/load/sequences.hpp"
 #include "runtime/load/tensor_proto.hpp"
 
 namespace optally::runtime {
@@ -80,7 +81,8 @@ class Builder final : public Scope {
   explicit Builder(Model& model) : model_(model) {
     for (Value& input : model.inputs) assembler_.graph.inputs.push_back(define(std::move(input)));
     for (auto& [name, weight] : model.weights) {
-      define({name, model.trained.contains(name) ? Role::parameter : Role::constant, std::move(weight)});
+      const bool folds = !model.trained.contains(name) && (weight.data || weight.elements() == 0);
+      define({name, folds ? Role::constant : Role::parameter, std::move(weight)});
     }
     for (const onnx::NodeProto& node : model.proto.graph().node()) {
       names_.insert(node.name());
@@ -94,9 +96,23 @@ class Builder final : public Scope {
       assembler_.graph.originals.push_back({node.name(), node.op_type(), std::move(modules[index++])});
       add(node, model_.opset());
     }
-    for (const auto& output : model_.proto.graph().output()) assembler_.graph.outputs.push_back(id(output.name()));
-    generate_inputs(assembler_.graph);
-    return std::move(assembler_.graph);
+    for (const auto& output : model_.proto.graph().output()) {
+      require(!sequences_.contains(output.name()), "the output '{}' is a sequence, not a tensor", output.name());
+      assembler_.graph.outputs.push_back(id(output.name()));
+    }
+    return finish();
+  }
+
+  Graph build_partial() && {
+    for (onnx::NodeProto& node : *model_.proto.mutable_graph()->mutable_node()) {
+      assembler_.graph.originals.push_back({node.name(), node.op_type()});
+      try {
+        add(node, model_.opset());
+      } catch (const std::runtime_error&) {
+        continue;
+      }
+    }
+    return finish();
   }
 
   ops::Tensor tensor(const std::string& name) const override { return assembler_.tensor(id(name)); }
@@ -109,22 +125,42 @@ class Builder final : public Scope {
 
   std::string emit(const std::string& type, const Names& inputs, const Integers& attributes = {},
                    const std::string& output = {}) override {
-    onnx::NodeProto node;
-    node.set_op_type(type);
-    node.set_name(new_name(type));
-    node.mutable_input()->Add(inputs.begin(), inputs.end());
+    onnx::NodeProto node = new_node(type, inputs, attributes);
     node.add_output(output.empty() ? node.name() : output);
-    for (const auto& [name, values] : attributes) {
-      const bool is_list = current_schema(type, 0)->attributes().at(name).type == onnx::AttributeProto::INTS;
-      *node.add_attribute() = is_list ? onnx::MakeAttribute(name, values) : onnx::MakeAttribute(name, values.at(0));
-    }
     add(node, ops::opset);
     return node.output(0);
   }
 
+  Names emit_several(const std::string& type, const Names& inputs, const Integers& attributes,
+                     size_t outputs) override {
+    onnx::NodeProto node = new_node(type, inputs, attributes);
+    for (size_t i = 0; i < outputs; ++i) node.add_output(new_name("part"));
+    add(node, ops::opset);
+    return {node.output().begin(), node.output().end()};
+  }
+
  private:
+  Graph finish() {
+    assembler_.graph.dims = model_.dims;
+    generate_inputs(assembler_.graph);
+    return std::move(assembler_.graph);
+  }
+
+  onnx::NodeProto new_node(const std::string& type, const Names& inputs, const Integers& attributes) {
+    onnx::NodeProto node;
+    node.set_op_type(type);
+    node.set_name(new_name(type));
+    node.mutable_input()->Add(inputs.begin(), inputs.end());
+    for (const auto& [name, values] : attributes) {
+      const bool is_list = current_schema(type, 0)->attributes().at(name).type == onnx::AttributeProto::INTS;
+      *node.add_attribute() = is_list ? onnx::MakeAttribute(name, values) : onnx::MakeAttribute(name, values.at(0));
+    }
+    return node;
+  }
+
   ValueId id(const std::string& name) const {
     const auto found = ids_.find(name);
+    require(found != ids_.end() || !sequences_.contains(name), "its input '{}' is a sequence, not a tensor", name);
     require(found != ids_.end(), "nothing produces its input '{}'", name);
     return found->second;
   }
@@ -150,12 +186,14 @@ class Builder final : public Scope {
             2 * max_nodes);
     std::vector<std::string> inputs;
     for (const std::string& name : node.input()) {
-      if (!name.empty()) inputs.push_back(to_string(tensor(name)));
+      if (!name.empty()) inputs.push_back(sequences_.contains(name) ? "a sequence" : to_string(tensor(name)));
     }
     const std::string subject = node_subject(node.name(), node.op_type());
     ops::with_error_context(inputs.empty() ? subject : fmt::format("{} on {}", subject, fmt::join(inputs, ", ")), [&] {
       require(node.domain().empty() || node.domain() == "ai.onnx", "the domain {} is not supported", node.domain());
       if (node.op_type() == "If") return add_branch(node, opset);
+      if (node.op_type() == "SequenceMap") return add_sequence_map(node, opset);
+      if (sequences_.fold(node, *this)) return;
       upgrade(node, opset, *this);
       if (decompose(node, opset, *this)) return;
       const ops::Definition* const definition = ops::find_definition(node.op_type());
@@ -176,17 +214,46 @@ class Builder final : public Scope {
     const ops::Tensor condition = tensor(node.input(0));
     require(condition.data && condition.elements() == 1,
             "its condition must be one constant, or an input given with --input");
-    onnx::GraphProto branch =
-        find_attribute(node, condition.values<int64_t>()[0] != 0 ? "then_branch" : "else_branch")->g();
-    require(branch.output_size() == node.output_size(), "its branch has {} outputs", branch.output_size());
-    std::map<std::string, ValueId> shadowed;
-    for (onnx::TensorProto& weight : *branch.mutable_initializer()) {
-      const std::string name = weight.name();
-      if (ids_.contains(name)) shadowed.emplace(name, id(name));
-      define({name, Role::constant, take_tensor(weight, model_.folder)});
+    const char* const branch = condition.values<int64_t>()[0] != 0 ? "then_branch" : "else_branch";
+    add_subgraph(find_attribute(node, branch)->g(), {}, {node.output().begin(), node.output().end()}, opset);
+  }
+
+  /// Adds the body once for each element.
+  void add_sequence_map(const onnx::NodeProto& node, int opset) {
+    const size_t length = sequences_.at(node.input(0)).size();
+    std::vector<Names> results(node.output_size());
+    for (size_t element = 0; element < length; ++element) {
+      Names inputs;
+      for (const std::string& name : node.input()) {
+        const bool each = sequences_.contains(name);
+        require(!each || sequences_.at(name).size() == length, "its sequences differ in length");
+        inputs.push_back(each ? sequences_.at(name)[element] : name);
+      }
+      Names outputs;
+      for (Names& result : results) outputs.push_back(result.emplace_back(new_name("element")));
+      add_subgraph(find_attribute(node, "body")->g(), inputs, outputs, opset);
     }
-    add_all(branch, opset);
-    for (int i = 0; i < node.output_size(); ++i) emit("Identity", {branch.output(i).name()}, {}, node.output(i));
+    for (int i = 0; i < node.output_size(); ++i) sequences_.define(node.output(i), std::move(results[i]));
+  }
+
+  /// Its inputs and weights hide outer values of the same names until it ends.
+  void add_subgraph(onnx::GraphProto graph, const Names& inputs, const Names& outputs, int opset) {
+    require(graph.input_size() == std::ssize(inputs) && graph.output_size() == std::ssize(outputs),
+            "its subgraph has {} inputs and {} outputs", graph.input_size(), graph.output_size());
+    std::map<std::string, ValueId> own;
+    for (int i = 0; i < graph.input_size(); ++i) own[graph.input(i).name()] = id(inputs[i]);
+    for (onnx::TensorProto& weight : *graph.mutable_initializer()) {
+      const std::string name = weight.name();
+      own[name] = assembler_.add({name, Role::constant, take_tensor(weight)});
+    }
+    std::map<std::string, ValueId> shadowed;
+    for (const auto& [name, value] : own) {
+      if (ids_.contains(name)) shadowed.emplace(name, id(name));
+      names_.insert(name);
+      ids_[name] = value;
+    }
+    add_all(graph, opset);
+    for (int i = 0; i < graph.output_size(); ++i) emit("Identity", {graph.output(i).name()}, {}, outputs[i]);
     for (const auto& [name, outer] : shadowed) ids_[name] = outer;
   }
 
@@ -209,11 +276,11 @@ class Builder final : public Scope {
     check_trusted_attributes(proto, *this);
     std::vector<ops::Tensor> outputs = infer(proto, schema, *this);
     for (onnx::AttributeProto& given : *proto.mutable_attribute()) {
-      node.attributes[given.name()] = take_attribute(given, model_.folder);
+      node.attributes[given.name()] = take_attribute(given);
     }
     for (const auto& [name, declared] : schema.attributes()) {
       onnx::AttributeProto fallback = declared.default_value;
-      if (fallback.has_type() && !node.attributes.contains(name)) node.attributes[name] = take_attribute(fallback, {});
+      if (fallback.has_type() && !node.attributes.contains(name)) node.attributes[name] = take_attribute(fallback);
     }
     if (definition.type == "Resize") correct_resized_shape(node.attributes, tensor(proto.input(0)), outputs[0]);
     const std::vector<std::string> names(proto.output().begin(), proto.output().end());
@@ -229,6 +296,7 @@ class Builder final : public Scope {
 
   Model& model_;
   GraphAssembler assembler_;
+  Sequences sequences_;
   std::unordered_map<std::string, ValueId> ids_;
   std::unordered_set<std::string> names_;
   std::unordered_map<std::string, int64_t> repeats_;
@@ -237,6 +305,8 @@ class Builder final : public Scope {
 
 }  // namespace
 
-Graph build_graph(Model model) { return Builder(model).build(); }
+Graph build_graph(Model& model) { return Builder(model).build(); }
+
+Graph build_partial_graph(Model& model) { return Builder(model).build_partial(); }
 
 }  // namespace optally::runtime

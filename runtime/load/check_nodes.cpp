@@ -14,7 +14,6 @@ namespace {
 using Nodes = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
 using ops::require;
 
-constexpr int oldest_opset = 7;
 constexpr int max_call_depth = 64;
 
 std::string subject(const onnx::NodeProto& node) { return node_subject(node.name(), node.op_type()); }
@@ -43,25 +42,6 @@ class InlinedSize {
   std::map<std::array<std::string_view, 3>, const onnx::FunctionProto*> functions_;
   int64_t count_ = 0;
 };
-
-void require_supported(const Nodes& nodes) {
-  std::map<std::string, std::vector<const onnx::NodeProto*>> users;
-  for (const onnx::NodeProto& node : nodes) {
-    if (!node.domain().empty()) {
-      users[node.domain() + "." + node.op_type()].push_back(&node);
-    } else if (!std::ranges::binary_search(supported_operators(), node.op_type())) {
-      users[node.op_type()].push_back(&node);
-    }
-  }
-  if (users.empty()) return;
-  std::string message = "unsupported operators:";
-  for (const auto& [type, all] : users) {
-    message += fmt::format("\n  {}, in node '{}'", type, all.front()->name());
-    if (all.size() > 1) message += fmt::format(" and {} more", all.size() - 1);
-  }
-  throw std::runtime_error(
-      fmt::format("{}\nthe supported ones are {}", message, fmt::join(supported_operators(), " ")));
-}
 
 /// An If also reads the values of the outer graph that its branches name.
 void add_captured(const onnx::NodeProto& node, std::set<std::string_view>& names) {
@@ -167,70 +147,64 @@ void name_nodes(onnx::GraphProto& graph) {
   }
 }
 
+/// libonnx's checks, for one node after another.
+class NodeChecker {
+ public:
+  explicit NodeChecker(const Model& model) : opset_(model.opset()) {
+    context_.set_ir_version(onnx::IR_VERSION);
+    context_.set_model_dir(model.path.parent_path());
+    for (const auto& [name, weight] : model.weights) defined_.add(name);
+    for (const auto& input : model.proto.graph().input()) defined_.add(input.name());
+  }
+
+  void check(const onnx::NodeProto& node) {
+    // ONNX withdrew the first GroupNormalization, but files with it exist.
+    const bool withdrawn = node.op_type() == "GroupNormalization" && opset_ < ops::opset;
+    context_.set_opset_imports({{"", withdrawn ? ops::opset : opset_}});
+    ops::with_error_context(subject(node), [&] { onnx::checker::check_node(node, context_, defined_); });
+    for (const std::string& name : node.output()) defined_.add(name);
+  }
+
+ private:
+  int opset_;
+  onnx::checker::CheckerContext context_;
+  onnx::checker::LexicalScopeContext defined_;
+};
+
 }  // namespace
 
-const std::vector<std::string_view>& supported_operators() {
-  static const auto all = [] {
-    // Those that rewrite.cpp knows, and those whose function bodies in ONNX need nothing that is missing here.
-    std::vector<std::string_view> types{"Attention",
-                                        "BlackmanWindow",
-                                        "CastLike",
-                                        "CenterCropPad",
-                                        "Einsum",
-                                        "HammingWindow",
-                                        "HannWindow",
-                                        "If",
-                                        "LpNormalization",
-                                        "MeanVarianceNormalization",
-                                        "NegativeLogLikelihoodLoss",
-                                        "NonZero",
-                                        "RotaryEmbedding",
-                                        "Scatter",
-                                        "SoftmaxCrossEntropyLoss",
-                                        "Upsample"};
-    for (const ops::Definition& definition : ops::definitions()) {
-      if (!definition.internal) types.push_back(definition.type);
-    }
-    std::ranges::sort(types);
-    return types;
-  }();
-  return all;
-}
-
-void check_nodes(Model& model) {
-  const int newest_opset = onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map().at("").second;
-  // An older model will do if none of its operators changed before the oldest opset.
-  const auto is_unchanged = [&](const onnx::NodeProto& node) {
-    return onnx::OpSchemaRegistry::Schema(node.op_type(), model.opset()) ==
-           onnx::OpSchemaRegistry::Schema(node.op_type(), oldest_opset);
-  };
-  require(model.opset() <= newest_opset &&
-              (model.opset() >= oldest_opset || std::ranges::all_of(model.proto.graph().node(), is_unchanged)),
-          "the model uses opset {}; opsets {} to {} are supported", model.opset(), oldest_opset, newest_opset);
+void inline_functions(Model& model) {
   InlinedSize(model.proto).add(model.proto.graph().node());
   if (model.proto.functions_size() > 0) onnx::inliner::InlineLocalFunctions(model.proto);
-
-  Nodes& nodes = *model.proto.mutable_graph()->mutable_node();
-  for (onnx::NodeProto& node : nodes) {
+  for (onnx::NodeProto& node : *model.proto.mutable_graph()->mutable_node()) {
     if (node.domain() == "ai.onnx") node.clear_domain();
   }
   name_nodes(*model.proto.mutable_graph());
-  require_supported(nodes);
-  sort_nodes(nodes, find_predecessors(model));
+}
 
-  onnx::checker::CheckerContext context;
-  context.set_ir_version(onnx::IR_VERSION);
-  context.set_model_dir(model.folder);
-  onnx::checker::LexicalScopeContext defined;
-  for (const auto& [name, weight] : model.weights) defined.add(name);
-  for (const auto& input : model.proto.graph().input()) defined.add(input.name());
-  for (const onnx::NodeProto& node : nodes) {
-    // ONNX withdrew the first GroupNormalization, but files with it exist.
-    const bool withdrawn = node.op_type() == "GroupNormalization" && model.opset() < ops::opset;
-    context.set_opset_imports({{"", withdrawn ? ops::opset : model.opset()}});
-    ops::with_error_context(subject(node), [&] { onnx::checker::check_node(node, context, defined); });
-    for (const std::string& name : node.output()) defined.add(name);
-  }
+void check_nodes(Model& model) {
+  Nodes& nodes = *model.proto.mutable_graph()->mutable_node();
+  sort_nodes(nodes, find_predecessors(model));
+  NodeChecker checker(model);
+  for (const onnx::NodeProto& node : nodes) checker.check(node);
+}
+
+void drop_unsupported_nodes(Model& model) {
+  Nodes& nodes = *model.proto.mutable_graph()->mutable_node();
+  const auto remove_if = [&](const auto& unwanted) {
+    nodes.erase(std::remove_if(nodes.begin(), nodes.end(), unwanted), nodes.end());
+  };
+  remove_if(std::not_fn(is_supported));
+  if (nodes.empty()) return;  // A model of only ai.onnx.ml's operators need not have an opset of ONNX's own.
+  NodeChecker checker(model);
+  remove_if([&](const onnx::NodeProto& node) {
+    try {
+      checker.check(node);
+      return false;
+    } catch (const std::runtime_error&) {
+      return true;
+    }
+  });
 }
 
 }  // namespace optally::runtime

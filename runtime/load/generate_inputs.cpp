@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cctype>
 #include <ranges>
 #include <set>
 
@@ -7,6 +6,7 @@
 #include "ops/core/require.hpp"
 #include "runtime/graph/random.hpp"
 #include "runtime/load/graph_assembler.hpp"
+#include "runtime/load/name_words.hpp"
 
 namespace optally::runtime {
 namespace {
@@ -79,25 +79,35 @@ std::vector<InputUse> find_input_uses(const Graph& graph) {
   return uses;
 }
 
-ops::Tensor generate(const Value& input, const InputUse& use) {
+/// The second axis of the first input that has one, which in a batch of sequences is their length.
+int64_t sequence_length(const Graph& graph) {
+  for (const ValueId id : graph.inputs) {
+    if (graph.values[id].tensor.rank() > 1) return graph.values[id].tensor.shape[1];
+  }
+  return 1;
+}
+
+ops::Tensor generate(const Value& input, const InputUse& use, int64_t length) {
   const ops::Tensor& type = input.tensor;
-  std::string name = input.name;
-  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  const auto is_called = [&](const char* word) { return name.find(word) != std::string::npos; };
-  const auto filled = [&](int value) {
+  const std::string name = lower_case(input.name);
+  const auto filled = [&](int64_t value) {
     return ops::make_tensor(type.dtype, type.shape, [=](int64_t) { return value; });
   };
 
   if (use.limit > 1 && (type.dtype == ops::DType::boolean || name.ends_with("mask"))) return filled(1);
   if (use.limit == unlimited) {
-    if (use.as_mask || is_called("mask") || info(type.dtype).kind != 'f') return filled(1);
+    const bool is_float = info(type.dtype).kind == 'f';
+    if (!is_float && type.rank() == 1 && mentions(name, {"length", "_lens"})) return filled(length);
+    // A speech model's output is as long as these make it, and is empty if they are negative.
+    const bool is_factor = type.elements() <= 4 && mentions(name, {"scale", "speed", "temperature"});
+    if (use.as_mask || mentions(name, {"mask"}) || !is_float || is_factor) return filled(1);
     return use.as_penalty ? filled(0) : random_tensor(type, input.name, -1, 1);
   }
   // The ids must also be exact in the input's type.
   const int bytes = info(type.dtype).bytes;
   const int exact_bits = bytes > 2 ? 24 : bytes == 2 && !is_fp32_or_half(type.dtype) ? 15 : 7;
   const int64_t limit = std::clamp<int64_t>(use.limit, 1, 1 << exact_bits);
-  if (is_called("position") && type.rank() > 0) {
+  if (mentions(name, {"position"}) && type.rank() > 0) {
     return ops::make_tensor(type.dtype, type.shape, [&](int64_t i) { return i % type.shape.back() % limit; });
   }
   const ops::Shape ids =
@@ -109,11 +119,12 @@ ops::Tensor generate(const Value& input, const InputUse& use) {
 
 void generate_inputs(Graph& graph) {
   const std::vector<InputUse> uses = find_input_uses(graph);
+  const int64_t length = sequence_length(graph);
   for (const ValueId id : graph.inputs) {
     Value& input = graph.values[id];
     if (input.tensor.data) continue;
-    input.tensor =
-        ops::with_error_context(fmt::format("input '{}'", input.name), [&] { return generate(input, uses[id]); });
+    input.tensor = ops::with_error_context(fmt::format("input '{}'", input.name),
+                                           [&] { return generate(input, uses[id], length); });
   }
 }
 

@@ -24,4 +24,19 @@ struct LoadOptions {
 /// Loads a JSON graph if the name ends in .json, else an ONNX model. Messages name the node and the cause.
 Graph load_graph(const std::filesystem::path& path, const LoadOptions& options = {});
 
+/// What another engine needs to run an ONNX model.
+struct ModelInputs {
+  std::vector<Value> inputs;
+  std::vector<Dimension> dims;
+};
+
+/// The inputs that load_graph() would give the model, whatever its operators are. Large weights are not read.
+ModelInputs load_inputs(const std::filesystem::path& path, const LoadOptions& options);
+
+/// Such as "batch=4, sequence=128 (default)".
+std::string describe_dimensions(const std::vector<Dimension>& dims);
+
+/// To follow the message of a failure that default sizes may have caused. Empty if none was used.
+std::string default_dimensions_note(const std::vector<Dimension>& dims);
+
 }  // namespace optally::runtime

@@ -22,10 +22,6 @@ void add_integer(onnx::NodeProto& node, const char* name, int64_t value) {
   *node.add_attribute() = onnx::MakeAttribute(name, value);
 }
 
-bool has_input(const onnx::NodeProto& node, int index) {
-  return index < node.input_size() && !node.input(index).empty();
-}
-
 bool is_softmax(const onnx::NodeProto& node) { return node.op_type() == "Softmax" || node.op_type() == "LogSoftmax"; }
 
 /// Most changes between opsets made an attribute into an input of the same name.
@@ -36,7 +32,7 @@ void move_attributes_to_inputs(onnx::NodeProto& node, const onnx::OpSchema& sche
         node.op_type() == "Pad" && attribute.name() == "value" ? "constant_value" : attribute.name();
     const auto input = std::ranges::find(schema.inputs(), name, &onnx::OpSchema::FormalParameter::GetName);
     if (input == schema.inputs().end() || schema.attributes().contains(name)) continue;
-    ops::Tensor tensor = std::get<ops::Tensor>(take_attribute(attribute, {}));
+    ops::Tensor tensor = std::get<ops::Tensor>(take_attribute(attribute));
     if (input->GetTypeStr() == schema.inputs()[0].GetTypeStr()) {
       tensor = ops::make_scalar(scope.tensor(node.input(0)).dtype, tensor.values<float>().at(0));
     }
@@ -99,14 +95,11 @@ bool decompose_computed_clip(const onnx::NodeProto& node, Scope& scope) {
 
 /// Zeros stay zeros.
 void decompose_lp_normalization(const onnx::NodeProto& node, Scope& scope) {
-  const auto integer = [&](const char* name, int64_t otherwise) {
-    const onnx::AttributeProto* const attribute = find_attribute(node, name);
-    return attribute != nullptr ? attribute->i() : otherwise;
-  };
-  const int64_t p = integer("p", 2);
+  const int64_t p = integer_attribute(node, "p", 2);
   require(p == 1 || p == 2, "p must be 1 or 2");
   const std::string x = cast_to_fp32(node.input(0), scope);
-  const std::string norm = scope.emit(p == 1 ? "ReduceL1" : "ReduceL2", {x, scope.list({integer("axis", -1)})});
+  const std::string norm =
+      scope.emit(p == 1 ? "ReduceL1" : "ReduceL2", {x, scope.list({integer_attribute(node, "axis", -1)})});
   const std::string one = scope.constant(ops::make_scalar(scope.tensor(x).dtype, 1));
   const std::string positive = scope.emit("Cast", {norm}, {{"to", {onnx::TensorProto::BOOL}}});
   emit_output(scope.emit("Div", {x, scope.emit("Where", {positive, norm, one})}), node.input(0), node.output(0), scope);
@@ -114,8 +107,7 @@ void decompose_lp_normalization(const onnx::NodeProto& node, Scope& scope) {
 
 /// Normalises by the batch's own statistics, and yields what the running ones would become.
 bool decompose_training_batch_normalization(const onnx::NodeProto& node, Scope& scope) {
-  const onnx::AttributeProto* const mode = find_attribute(node, "training_mode");
-  if (mode == nullptr || mode->i() == 0) return false;
+  if (integer_attribute(node, "training_mode", 0) == 0) return false;
   const std::string x = cast_to_fp32(node.input(0), scope);
   ops::Shape others{0};
   for (int64_t axis = 2; axis < scope.tensor(x).rank(); ++axis) others.push_back(axis);
@@ -146,7 +138,7 @@ bool decompose_training_batch_normalization(const onnx::NodeProto& node, Scope& 
 /// NonZero is evaluated at load, since its output's shape depends on its input's values. Old PyTorch exports arange
 /// with it.
 ops::Tensor non_zero(const ops::Tensor& x) {
-  require(x.data != nullptr, "its input must be constant, or an input given with --input");
+  require(x.data != nullptr, "the shape of its output depends on values that are computed while the graph runs");
   ops::Shape found;
   for (int64_t i = 0; const double value : x.values<double>()) {
     if (value != 0) found.push_back(i);
@@ -167,6 +159,15 @@ const onnx::OpSchema* current_schema(const std::string& type, int opset) {
 const onnx::AttributeProto* find_attribute(const onnx::NodeProto& node, std::string_view name) {
   const auto found = std::ranges::find(node.attribute(), name, &onnx::AttributeProto::name);
   return found == node.attribute().end() ? nullptr : &*found;
+}
+
+int64_t integer_attribute(const onnx::NodeProto& node, std::string_view name, int64_t otherwise) {
+  const onnx::AttributeProto* const attribute = find_attribute(node, name);
+  return attribute != nullptr ? attribute->i() : otherwise;
+}
+
+bool has_input(const onnx::NodeProto& node, int index) {
+  return index < node.input_size() && !node.input(index).empty();
 }
 
 void upgrade(onnx::NodeProto& node, int opset, Scope& scope) {

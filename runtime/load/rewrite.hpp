@@ -11,6 +11,8 @@ namespace optally::runtime {
 const onnx::OpSchema* current_schema(const std::string& type, int opset);
 
 const onnx::AttributeProto* find_attribute(const onnx::NodeProto& node, std::string_view name);
+int64_t integer_attribute(const onnx::NodeProto& node, std::string_view name, int64_t otherwise);
+bool has_input(const onnx::NodeProto& node, int index);
 
 /// Gives a node of an older opset the inputs and attributes that mean the same today, and one that is a special case of
 /// another operator that operator's type.

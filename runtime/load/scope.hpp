@@ -26,6 +26,10 @@ class Scope {
   virtual std::string emit(const std::string& type, const Names& inputs, const Integers& attributes = {},
                            const std::string& output = {}) = 0;
 
+  /// The same for a node with several outputs.
+  virtual Names emit_several(const std::string& type, const Names& inputs, const Integers& attributes,
+                             size_t outputs) = 0;
+
   std::string list(const ops::Shape& values) { return constant(ops::make_list(ops::DType::int64, values)); }
 
   std::string reshape(const std::string& name, const ops::Shape& shape, const std::string& output = {}) {

@@ -1,41 +1,13 @@
 #include "runtime/load/tensor_proto.hpp"
 
-#include <onnx/checker.h>
+#include <algorithm>
 
-#include <map>
-
-#include "ops/core/error.hpp"
 #include "ops/core/require.hpp"
-#include "runtime/load/input_file.hpp"
-#include "runtime/load/parse_number.hpp"
 
 namespace optally::runtime {
 namespace {
 
 using ops::require;
-
-int64_t parse_count(const std::string& text) {
-  const auto number = parse_number<int64_t>(text);
-  require(number.has_value(), "'{}' is not a number of bytes", text);
-  return *number;
-}
-
-void read_external(const onnx::TensorProto& proto, const std::filesystem::path& folder, ops::Tensor& tensor) {
-  std::map<std::string, std::string> entries{{"offset", "0"}, {"length", std::to_string(tensor.bytes())}};
-  for (const auto& entry : proto.external_data()) entries[entry.key()] = entry.value();
-  const std::string& location = entries["location"];
-  ops::with_error_context(fmt::format("weight file '{}'", location), [&] {
-    require(parse_count(entries["length"]) == tensor.bytes(), "a length of {} does not fit {}", entries["length"],
-            to_string(tensor));
-    std::error_code ignored;
-    require(!std::filesystem::is_symlink(folder / location, ignored),
-            "it is a symbolic link, and a model cannot read weights from outside its folder; copy the folder with "
-            "`cp -rL`, or download it with `hf download --local-dir`");
-    // libonnx refuses absolute paths, paths that leave the folder, and links.
-    const InputFile file(static_cast<int>(onnx::checker::open_external_data(folder, location, proto.name(), true)));
-    file.read(parse_count(entries["offset"]), tensor);
-  });
-}
 
 ops::Tensor from_fields(const onnx::TensorProto& proto, const ops::Tensor& tensor) {
   const auto from = [&](const auto& field) {
@@ -55,20 +27,25 @@ ops::Tensor from_fields(const onnx::TensorProto& proto, const ops::Tensor& tenso
 
 }  // namespace
 
+bool is_supported_dtype(int data_type) {
+  return std::ranges::any_of(ops::dtypes(),
+                             [&](const ops::DTypeInfo& known) { return static_cast<int>(known.dtype) == data_type; });
+}
+
 ops::DType dtype_from_onnx(int data_type) {
-  for (const ops::DTypeInfo& known : ops::dtypes()) {
-    if (static_cast<int>(known.dtype) == data_type) return known.dtype;
-  }
+  if (is_supported_dtype(data_type)) return static_cast<ops::DType>(data_type);
   const std::string& name = onnx::TensorProto::DataType_Name(data_type);
   ops::refuse("the element type {} is not supported", name.empty() ? std::to_string(data_type) : name);
 }
 
-ops::Tensor take_tensor(onnx::TensorProto& proto, const std::filesystem::path& folder) {
-  ops::Tensor tensor =
-      ops::checked_tensor(dtype_from_onnx(proto.data_type()), {proto.dims().begin(), proto.dims().end()});
-  if (proto.data_location() == onnx::TensorProto::EXTERNAL) {
-    read_external(proto, folder, tensor);
-  } else if (proto.has_raw_data()) {
+ops::Tensor tensor_type(const onnx::TensorProto& proto) {
+  return ops::checked_tensor(dtype_from_onnx(proto.data_type()), {proto.dims().begin(), proto.dims().end()});
+}
+
+ops::Tensor take_tensor(onnx::TensorProto& proto) {
+  ops::Tensor tensor = tensor_type(proto);
+  require(proto.data_location() != onnx::TensorProto::EXTERNAL, "its data cannot be in another file");
+  if (proto.has_raw_data()) {
     const std::shared_ptr<std::string> bytes(proto.release_raw_data());
     require(std::ssize(*bytes) == tensor.bytes(), "{} has {} bytes of data", to_string(tensor), bytes->size());
     tensor.data = {bytes, bytes->data()};
@@ -79,7 +56,7 @@ ops::Tensor take_tensor(onnx::TensorProto& proto, const std::filesystem::path& f
   return tensor;
 }
 
-ops::Attributes::mapped_type take_attribute(onnx::AttributeProto& attribute, const std::filesystem::path& folder) {
+ops::Attributes::mapped_type take_attribute(onnx::AttributeProto& attribute) {
   switch (attribute.type()) {
     case onnx::AttributeProto::INT:
       return ops::make_tensor(ops::DType::int64, {}, [&](int64_t) { return attribute.i(); });
@@ -90,7 +67,7 @@ ops::Attributes::mapped_type take_attribute(onnx::AttributeProto& attribute, con
     case onnx::AttributeProto::FLOATS:
       return ops::make_list(ops::DType::float32, attribute.floats());
     case onnx::AttributeProto::TENSOR:
-      return take_tensor(*attribute.mutable_t(), folder);
+      return take_tensor(*attribute.mutable_t());
     case onnx::AttributeProto::STRING:
       return attribute.s();
     default:

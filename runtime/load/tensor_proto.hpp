@@ -2,19 +2,22 @@
 
 #include <onnx/onnx_pb.h>
 
-#include <filesystem>
-
 #include "ops/core/operation.hpp"
 
 namespace optally::runtime {
 
+bool is_supported_dtype(int data_type);
+
 /// Throws if the type is not supported.
 ops::DType dtype_from_onnx(int data_type);
 
-/// Takes the data out of `proto`, without a copy where it can. External data must lie inside `folder`.
-ops::Tensor take_tensor(onnx::TensorProto& proto, const std::filesystem::path& folder);
+/// Its type and shape, without data.
+ops::Tensor tensor_type(const onnx::TensorProto& proto);
 
-ops::Attributes::mapped_type take_attribute(onnx::AttributeProto& attribute, const std::filesystem::path& folder);
+/// Takes the data out of `proto`, without a copy where it can. It must not be external.
+ops::Tensor take_tensor(onnx::TensorProto& proto);
+
+ops::Attributes::mapped_type take_attribute(onnx::AttributeProto& attribute);
 
 onnx::TensorProto to_proto(const ops::Tensor& tensor);
 onnx::TypeProto type_of(const ops::Tensor& tensor);

@@ -66,7 +66,6 @@ BAD_GRAPHS = {
     "inner size": (graph(node("Gemm", "x", [4, 5]), x=[2, 3]), "'n' (Gemm) on float32[2, 3], float32[4, 5]"),
     "reshape": (graph(node("Reshape", "x", {"values": [5, 5]})), "192 elements do not fill the shape [5, 5]"),
     "index": (graph(node("Gather", "x", {"values": [1]})), "index 1 is outside an axis of size 1"),
-    "open size": (graph(RELU, x=["batch", "width"]), "--dim batch=SIZE --dim width=SIZE"),
     "huge tensor": (graph(RELU, x=[2**40, 2**40]), "input 'x'", "limit of 1024 GiB"),
     "many axes": (graph(RELU, x=[1] * 9), "the limit is 8"),
     "past float16": (graph(node("Add", "x", {"values": 7e4, "dtype": "float16"})), "70000 does not fit in float16"),
@@ -144,7 +143,8 @@ def test_too_little_memory_names_the_node(refusal, tmp_path, size):
     ("options", "phrase"),
     [
         (["--dim", "bach=2"], "no input has a dimension called 'bach'"),
-        (["--dim", "batch=two"], "positive whole number"),
+        (["--dim", "batch=two"], "whole number of 0 or more"),
+        (["--dim", "batch=-1"], "whole number of 0 or more"),
         (["--dim", "batch"], "NAME=SIZE"),
         (["--input", "pixel=float32.npy"], "no input or weight is called 'pixel'"),
         (["--input", "pixels=float64.npy"], "must be float32[2, 784], but its file holds float64[2, 784]"),

@@ -105,3 +105,83 @@ def test_decomposed_operators_sum_in_float32(run, tmp_path):
     model = ModelBuilder()
     y = model.node("LpNormalization", model.given(np.full(4, 30000, np.float16)), p=1)
     assert run(model.save(tmp_path / "model.onnx"), model.inputs, [y])[0].tolist() == [0.25] * 4
+
+
+SEQUENCES = """
+main (float[2, 7] x) => (float[] last, float[] stacked, float[] joined, float[] counted)
+  <int64 three = {3}, int64 back = {-1}, int64 one = {1}, int64[2] sizes = {5, 2}> {
+  uneven = SplitToSequence <axis = -1> (x, three)
+  last = SequenceAt(uneven, back)
+  rows = SplitToSequence <keepdims = 0> (x)
+  same = Identity(rows)
+  stacked = ConcatFromSequence <axis = -1, new_axis = 1> (same)
+  listed = SplitToSequence <axis = 1> (x, sizes)
+  longer = SequenceInsert(listed, last, one)
+  shorter = SequenceErase(longer)
+  scaled = SequenceMap(shorter, last) <body = b (float[] x, float[] factor) => (float[] y) { y = Mul(x, factor) }>
+  joined = ConcatFromSequence <axis = 1> (scaled)
+  none = SequenceEmpty()
+  single = SequenceInsert(none, x)
+  length = SequenceLength(single)
+  pair = SequenceConstruct(last, x)
+  counted = SequenceAt(pair, length)
+}"""
+
+
+def test_sequences_that_resolve_at_load_are_folded(run, tmp_path):
+    x = np.arange(14, dtype=np.float32).reshape(2, 7)
+    expected = {
+        "last": x[:, 6:],
+        "stacked": x.T,
+        "joined": np.hstack([x[:, :5], x[:, 6:]]) * x[:, 6:],
+        "counted": x,
+    }
+    assert_matches(run, parsed(tmp_path / "m.onnx", SEQUENCES), {"x": x}, expected, tolerance=0)
+
+
+@pytest.mark.parametrize(
+    ("body", "phrase"),
+    [
+        ("y = SequenceAt(s, two)", "position 2 is outside a sequence of length 2"),
+        ("i = ArgMax <keepdims = 0> (x) y = SequenceAt(s, i)", "its position must be constant"),
+        ("y = Identity(s)", "the output 'y' is a sequence"),
+        ("y = Relu(s)", "its input 's' is a sequence"),
+    ],
+)
+def test_other_sequences_are_refused(optally, tmp_path, body, phrase):
+    text = f"main (float[2] x) => (float[] y) <int64 two = {{2}}> {{ s = SplitToSequence(x) {body} }}"
+    assert phrase in optally("run", parsed(tmp_path / "m.onnx", text), "--device", "cpu", status=2).stderr
+
+
+def test_a_refusal_lists_the_operators_of_subgraphs_and_gives_the_other_engine(optally, tmp_path):
+    text = """main (float[2, 2] x, bool c) => (float[] y) {
+      y = If(c) <then_branch = t () => (float[] a) { a = Det(x) }, else_branch = e () => (float[] b) { b = Neg(x) }>
+      %s
+    }"""
+    for more in ["", "z = Hardmax(x)"]:
+        path = parsed(tmp_path / "m.onnx", text % more)
+        message = optally("run", path, "--device", "cpu", status=2).stderr
+        assert "Det, in node 'a' of If 'y'" in message
+        assert ("Hardmax, in node 'z'" in message) == bool(more)
+        assert "Neg" not in message
+        assert message.endswith(f"optally run {path} --engine onnxruntime\n")
+    np.save(tmp_path / "c.npy", False)
+    optally("run", parsed(tmp_path / "m.onnx", text % ""), "--device", "cpu", "--input", f"c={tmp_path}/c.npy")
+
+
+def test_a_model_in_hugging_faces_cache_runs_where_it_is(run, tmp_path):
+    """The cache keeps each file in blobs/ under its hash, and a link to it under its name."""
+    model = ModelBuilder()
+    constant = model.node("Constant", value=onnx.numpy_helper.from_array(np.float32([5, 7]), "c"))
+    y = model.node(
+        "Add", model.node("Mul", model.given(np.float32([1, 2])), model.constant(np.float32([3, 4]))), constant
+    )
+    folder = tmp_path / "snapshots" / "main" / "onnx"
+    folder.mkdir(parents=True)
+    (tmp_path / "blobs").mkdir()
+    external = {"location": "model.onnx_data", "size_threshold": 0, "convert_attribute": True}
+    onnx.save(onnx.load(model.save(tmp_path / "m.onnx")), folder / "model.onnx", save_as_external_data=True, **external)
+    for number, file in enumerate(list(folder.iterdir())):
+        file.rename(tmp_path / "blobs" / str(number))
+        file.symlink_to(f"../../../blobs/{number}")
+    assert run(folder / "model.onnx", model.inputs, [y])[0].tolist() == [8, 15]

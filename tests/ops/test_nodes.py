@@ -1,5 +1,7 @@
 """ONNX's own node tests, for every supported operator. Those of one opset run as one model, which saves a minute."""
 
+import re
+
 import numpy as np
 import onnx.compose
 import pytest
@@ -54,9 +56,12 @@ def test_refused_node(run, folder):
 
 def test_node_tests_cover_every_supported_operator(optally, tmp_path):
     model = ModelBuilder()
-    model.node("Nothing", model.input(1))
+    everything = {schema.name for schema in onnx.defs.get_all_schemas() if not schema.domain}
+    for name in everything:
+        model.node(name)
     message = optally("run", model.save(tmp_path / "m.onnx"), "--device", "cpu", status=2).stderr
-    assert set(message.split("the supported ones are")[1].split()) == OPERATORS
+    refused = set(re.findall(r"(\w+), in node", message))
+    assert {name for name in everything - refused if "Sequence" not in name} == OPERATORS
     covered = {node.op_type for folder in ACCEPTED for node in node_tests()[folder].graph.node}
     assert covered == OPERATORS, f"{DATA} lacks node tests; set OPTALLY_ONNX_DATA to those of onnx 1.21"
 
