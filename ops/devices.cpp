@@ -107,9 +107,9 @@ const cuda::Module& load_module() {
 }  // namespace
 
 std::unique_ptr<Backend> open_backend(const DeviceChoice& choice) {
-  if (choice.kind == DeviceChoice::Kind::cpu) return cpu::open();
+  if (choice.kind == DeviceChoice::Kind::cpu) return cpu::open(choice.options);
   const auto [status, present] = find_gpus();
-  if (choice.kind == DeviceChoice::Kind::automatic && !present) return cpu::open();
+  if (choice.kind == DeviceChoice::Kind::automatic && !present) return cpu::open(choice.options);
   try {
     if (status.gpus.empty()) throw DeviceError(status.gpu_problem);
     if (choice.gpu >= std::ssize(status.gpus)) {

@@ -50,7 +50,9 @@ struct Kernel {
 
 struct BackendOptions {
   bool allow_tf32 = false;  ///< A GPU may run float32 GEMMs and convolutions in TF32.
-  bool tune = false;        ///< Algorithms are chosen by timing them, and the choices are kept for later runs.
+
+  /// A GPU's algorithms are chosen by timing them, and the choices are kept for later runs. The CPU may use Winograd's.
+  bool tune = false;
 };
 
 /// One device and one queue of work on it. Failures throw DeviceError.

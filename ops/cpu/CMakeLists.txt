@@ -19,12 +19,14 @@ add_library(optally_ops_cpu STATIC
   convolution.cpp
   dilated_gradient.cpp
   gemm.cpp
+  gemv.cpp
   kernels.cpp
   onednn.cpp
   post_ops.cpp
   primitives.cpp
+  winograd.cpp
 )
 optally_layer(optally_ops_cpu USES optally_ops_kernels)
 target_link_libraries(optally_ops_cpu PRIVATE optally_cpu_kernels DNNL::dnnl OpenMP::OpenMP_CXX)
-# Peak FLOP/s must be measured with vectorised FMA instructions in any kind of build.
-set_source_files_properties(ceilings.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast")
+# These need vectorised FMA instructions in any kind of build.
+set_source_files_properties(ceilings.cpp gemv.cpp winograd.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast")

@@ -7,6 +7,7 @@
 #include "ops/cpu/backend.hpp"
 #include "ops/cpu/gemm_conv.hpp"
 #include "ops/cpu/onednn.hpp"
+#include "ops/kernels/indexer.hpp"
 
 namespace optally::ops::cpu {
 namespace {
@@ -26,26 +27,37 @@ class Matrix {
   Description stored_;
 };
 
-/// Narrows the views to one block of queries, small enough that its scores fit in a core's private cache.
-Attention first_block(Attention attention) {
-  constexpr int64_t max_scores = 1 << 16;
-  constexpr int64_t min_queries = 96;  // Each block rearranges the keys again.
-  const int64_t queries = attention.q.shape[2];
-  const int64_t max_queries = std::max(max_scores / attention.k.shape[2], min_queries);
-  const int64_t blocks = (queries + max_queries - 1) / max_queries;
-  attention.q.shape[2] = attention.y.shape[2] = (queries + blocks - 1) / blocks;
-  if (attention.mask && attention.mask->shape[2] > 1) attention.mask->shape[2] = attention.q.shape[2];
+/// The work comes in blocks of one head's queries, each small enough that its scores fit in a core's private cache.
+struct Blocking {
+  int64_t queries;  ///< In each block but a head's last, which may have fewer.
+  int64_t per_head;
+  int64_t count;
+
+  explicit Blocking(const Attention& attention) {
+    constexpr int64_t max_scores = 1 << 16;
+    constexpr int64_t min_queries = 96;  // Each block rearranges the keys again.
+    const int64_t all = attention.q.shape[2];
+    const int64_t max_queries = std::max(max_scores / attention.k.shape[2], min_queries);
+    queries = kernels::divide_up(all, kernels::divide_up(all, max_queries));
+    per_head = kernels::divide_up(all, queries);
+    count = attention.q.shape[0] * attention.q.shape[1] * per_head;
+  }
+};
+
+Attention with_queries(Attention attention, int64_t queries) {
+  attention.q.shape[2] = attention.y.shape[2] = queries;
+  if (attention.mask && attention.mask->shape[2] > 1) attention.mask->shape[2] = queries;
   return attention;
 }
 
-/// Computes attention for one head at a time, in blocks of queries. Each thread has its own instance.
-class Head {
+/// Computes attention for a block of a given size. Each thread has its own instances.
+class Block {
  public:
-  Head(const Attention& attention, DType dtype)
-      : attention_(first_block(attention)),
-        queries_(attention.q.shape[2]),
+  Block(const Attention& attention, int64_t queries, DType dtype)
+      : attention_(with_queries(attention, queries)),
+        mask_has_rows_(attention.mask && attention.mask->shape[2] > 1),
         element_bytes_(info(dtype).bytes),
-        scores_(describe({attention_.q.shape[2], attention.k.shape[2]}, DataType::f32)) {
+        scores_(describe({queries, attention.k.shape[2]}, DataType::f32)) {
     prepare_scores(dtype);
     softmax_ = wrap(dnnl::softmax_forward::primitive_desc(engine(), dnnl::prop_kind::forward_inference,
                                                           dnnl::algorithm::softmax_accurate, scores_, scores_, 1,
@@ -58,19 +70,12 @@ class Head {
     return scores_bytes() + std::max({score_.workspace_bytes, softmax_.workspace_bytes, times_v_.workspace_bytes});
   }
 
-  /// The last block overlaps the one before, so that all have one size.
-  void operator()(const Buffers& buffers, int64_t index, void* scores) const {
-    const int64_t block = attention_.q.shape[2];
-    for (int64_t first = 0; first < queries_; first += block)
-      attend(buffers, index, std::min(first, queries_ - block), scores);
-  }
-
- private:
+  /// `index` counts the heads of the whole batch.
   void attend(const Buffers& buffers, int64_t index, int64_t first_query, void* scores) const {
     const int64_t heads = attention_.q.shape[1];
     const auto bytes_before = [&](const Strided& view, int64_t row) {
       return element_bytes_ * (view.offset + index / heads % view.shape[0] * view.strides[0] +
-                               index % heads % view.shape[1] * view.strides[1] + row * view.strides[2]);
+                               index % heads / (heads / view.shape[1]) * view.strides[1] + row * view.strides[2]);
     };
     const auto in = [&](size_t input, const Strided& view, int64_t row = 0) {
       return buffers.input<char>(input) + bytes_before(view, row);
@@ -78,7 +83,7 @@ class Head {
     void* const workspace = static_cast<char*>(scores) + scores_bytes();
     const void* const inputs[] = {
         in(0, attention_.q, first_query), in(1, attention_.k),
-        attention_.mask ? in(3, *attention_.mask, attention_.mask->shape[2] > 1 ? first_query : 0) : nullptr};
+        attention_.mask ? in(3, *attention_.mask, mask_has_rows_ ? first_query : 0) : nullptr};
     score_.launch({inputs, {&scores, 1}, workspace});
     const void* const weighted[] = {scores, in(2, attention_.v)};
     softmax_.launch({weighted, {&scores, 1}, workspace});
@@ -87,6 +92,7 @@ class Head {
     times_v_.launch({weighted, {&y, 1}, workspace});
   }
 
+ private:
   int64_t scores_bytes() const { return aligned(static_cast<int64_t>(scores_.get_size())); }
 
   void prepare_scores(DType dtype) {
@@ -133,7 +139,7 @@ class Head {
   }
 
   Attention attention_;  ///< Of one block.
-  int64_t queries_;
+  bool mask_has_rows_;
   int64_t element_bytes_;
   Description scores_;
   Kernel score_;
@@ -151,32 +157,35 @@ class OneThread {
   int before_ = threads();
 };
 
-int64_t count_heads(const Attention& attention) { return attention.q.shape[0] * attention.q.shape[1]; }
-
 }  // namespace
 
 bool attention_fills_threads(const Operation& operation) {
-  const int64_t count = count_heads(attention_of(operation));
+  const int64_t count = Blocking(attention_of(operation)).count;
   const int64_t rounds = (count + threads() - 1) / threads();
   return 4 * count >= 3 * rounds * threads();
 }
 
 Kernel attention(const Operation& operation) {
   const Attention roles = attention_of(operation);
-  const int64_t count = count_heads(roles);
-  const int64_t parts = std::min<int64_t>(threads(), count);
-  std::vector<Head> heads;
-  heads.reserve(parts);
-  for (const OneThread alone; std::ssize(heads) < parts;) heads.emplace_back(roles, operation.outputs[0].dtype);
-  const int64_t bytes = heads[0].workspace_bytes();
+  const Blocking blocks(roles);
+  const int64_t last_query = (blocks.per_head - 1) * blocks.queries;
+  const int64_t parts = std::min<int64_t>(threads(), blocks.count);
+  std::vector<Block> whole;
+  std::vector<Block> last;
+  for (const OneThread alone; std::ssize(whole) < parts;) {
+    whole.emplace_back(roles, blocks.queries, operation.outputs[0].dtype);
+    last.emplace_back(roles, roles.q.shape[2] - last_query, operation.outputs[0].dtype);
+  }
+  const int64_t bytes = std::max(whole[0].workspace_bytes(), last[0].workspace_bytes());
   return {[=](const Buffers& buffers) {
             std::exception_ptr failure;
 #pragma omp parallel for schedule(static)
             for (int64_t part = 0; part < parts; ++part) {
               try {
                 void* const workspace = static_cast<char*>(buffers.workspace) + part * bytes;
-                for (int64_t i = count * part / parts; i < count * (part + 1) / parts; ++i) {
-                  heads[part](buffers, i, workspace);
+                for (int64_t i = blocks.count * part / parts; i < blocks.count * (part + 1) / parts; ++i) {
+                  const int64_t query = i % blocks.per_head * blocks.queries;
+                  (query == last_query ? last : whole)[part].attend(buffers, i / blocks.per_head, query, workspace);
                 }
               } catch (const DeviceError&) {
 #pragma omp critical

@@ -16,6 +16,8 @@ namespace {
 
 class CpuBackend final : public Backend {
  public:
+  explicit CpuBackend(const BackendOptions& options = {}) : options_(options) {}
+
   std::string device_name() const override {
     constexpr std::string_view key = "model name\t: ";
     std::ifstream processors("/proc/cpuinfo");
@@ -31,7 +33,7 @@ class CpuBackend final : public Backend {
   std::function<void()> capture_graph(std::function<void()> work) override { return work; }
 
   Kernel prepare(const Operation& operation) override {
-    std::optional<Kernel> kernel = onednn_kernel(operation);
+    std::optional<Kernel> kernel = onednn_kernel(operation, options_);
     return kernel ? std::move(*kernel) : own_kernel(operation);
   }
 
@@ -46,11 +48,14 @@ class CpuBackend final : public Backend {
   void upload(void* device, const void* host, int64_t bytes) override { std::memcpy(device, host, bytes); }
   void download(void* host, const void* device, int64_t bytes) override { std::memcpy(host, device, bytes); }
   void synchronize() override {}
+
+ private:
+  BackendOptions options_;
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> open() { return std::make_unique<CpuBackend>(); }
+std::unique_ptr<Backend> open(const BackendOptions& options) { return std::make_unique<CpuBackend>(options); }
 
 void set_threads(int count) { omp_set_num_threads(count); }
 

@@ -4,7 +4,7 @@
 
 namespace optally::ops::cpu {
 
-std::unique_ptr<Backend> open();
+std::unique_ptr<Backend> open(const BackendOptions& options = {});
 
 /// How many threads kernels use. Set it before preparing any; the default is OpenMP's.
 void set_threads(int count);

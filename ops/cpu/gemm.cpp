@@ -20,6 +20,7 @@ Description matrices(Shape shape, int64_t rows, int64_t columns, bool transposed
 }  // namespace
 
 Kernel gemm_kernel(const Operation& operation) {
+  if (std::optional<Kernel> kernel = gemv_kernel(operation)) return std::move(*kernel);
   const Gemm gemm = gemm_of(operation);
   const auto a = [&](DataType type) { return matrices(gemm.a_batch, gemm.m, gemm.k, gemm.transpose_a, type); };
   const auto b = [&](DataType type) { return matrices(gemm.b_batch, gemm.k, gemm.n, gemm.transpose_b, type); };

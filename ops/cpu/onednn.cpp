@@ -104,14 +104,7 @@ class PrimitiveSequence {
 
   /// Reorders a constant now, into memory that the sequence keeps.
   Location pack(const void* constant, const dnnl::memory::desc& stored, const dnnl::memory::desc& wanted) {
-    PrimitiveSequence reorder;
-    reorder.add_reorder({DNNL_ARG_SRC, stored, {Location::Kind::input}},
-                        {DNNL_ARG_DST, wanted, {Location::Kind::output}});
-    packed_.push_back(allocate_packed(static_cast<int64_t>(wanted.get_size())));
-    const std::shared_ptr<void> workspace = allocate_host(reorder.workspace_bytes());
-    const std::array<const void*, 1> from{constant};
-    const std::array<void*, 1> to{packed_.back().get()};
-    reorder({from, to, workspace.get()});
+    packed_.push_back(packed(constant, stored, wanted));
     return {Location::Kind::packed, std::ssize(packed_) - 1};
   }
 
@@ -217,6 +210,18 @@ bool is_fast(const dnnl::primitive_desc& primitive) {
 dnnl::primitive_desc in_best_type(DType dtype, const Describer& describer) {
   dnnl::primitive_desc native = describer(data_type(dtype));
   return dtype == DType::float32 || is_fast(native) ? native : describer(DataType::f32);
+}
+
+std::shared_ptr<void> packed(const void* constant, const Description& stored, const Description& wanted) {
+  PrimitiveSequence reorder;
+  reorder.add_reorder({DNNL_ARG_SRC, stored, {Location::Kind::input}},
+                      {DNNL_ARG_DST, wanted, {Location::Kind::output}});
+  std::shared_ptr<void> copy = allocate_packed(static_cast<int64_t>(wanted.get_size()));
+  const std::shared_ptr<void> workspace = allocate_host(reorder.workspace_bytes());
+  const std::array<const void*, 1> from{constant};
+  const std::array<void*, 1> to{copy.get()};
+  reorder({from, to, workspace.get()});
+  return copy;
 }
 
 Kernel wrap(const dnnl::primitive_desc_base& primitive, const Operation& operation,

@@ -42,6 +42,9 @@ bool is_fast(const dnnl::primitive_desc& primitive);
 /// Describes a primitive in `dtype`, or in float32 where this CPU has no fast one for that. It may be empty.
 dnnl::primitive_desc in_best_type(DType dtype, const Describer& describer);
 
+/// A copy of a constant in another layout or type, in memory that suits weights.
+std::shared_ptr<void> packed(const void* constant, const Description& stored, const Description& wanted);
+
 /// One of a primitive's arguments.
 struct Argument {
   int role;

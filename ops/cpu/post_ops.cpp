@@ -12,6 +12,12 @@ namespace {
 
 using dnnl::algorithm;
 
+/// With 16 vector registers, oneDNN's GELU takes up to five times as long as ours.
+bool is_limited_to_avx2() {
+  const dnnl::cpu_isa isa = dnnl::get_effective_cpu_isa();
+  return isa == dnnl::cpu_isa::avx2 || isa == dnnl::cpu_isa::avx2_vnni || isa == dnnl::cpu_isa::avx2_vnni_2;
+}
+
 /// oneDNN's post-ops for as many leading steps of the epilogue as it supports, up to `limit`.
 class PostOps {
  public:
@@ -70,7 +76,7 @@ std::optional<Activation> activation_of(const Operation& operation) {
   if (type == "Clip" && real("min", -largest) <= real("max", largest)) {
     return Activation{algorithm::eltwise_clip, real("min", -largest), real("max", largest)};
   }
-  if (type == "Gelu") {
+  if (type == "Gelu" && !is_limited_to_avx2()) {
     return Activation{operation.text("approximate") == "tanh" ? algorithm::eltwise_gelu_tanh
                                                               : algorithm::eltwise_gelu_erf};
   }

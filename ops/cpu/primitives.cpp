@@ -152,8 +152,11 @@ std::optional<Kernel> transpose(const Operation& operation) {
   return wrap(dnnl::reorder::primitive_desc(engine(), x, engine(), y, base_attributes()), operation, unary(x, y));
 }
 
-std::optional<Kernel> choose(const Operation& operation) {
+std::optional<Kernel> choose(const Operation& operation, const BackendOptions& options) {
   const std::string& type = operation.type;
+  if (type == "Conv" && options.tune) {
+    if (std::optional<Kernel> kernel = winograd_convolution(operation)) return kernel;
+  }
   if (type.starts_with("Conv")) return convolution(operation);
   if (type == "Gemm" || type == "MatMul") return gemm_kernel(operation);
   if (type == "FusedAttention") return attention(operation);
@@ -179,12 +182,12 @@ std::optional<Kernel> choose(const Operation& operation) {
 
 }  // namespace
 
-std::optional<Kernel> onednn_kernel(const Operation& operation) {
+std::optional<Kernel> onednn_kernel(const Operation& operation, const BackendOptions& options) {
   if (operation.inputs.empty() || !is_fp32_or_half(operation.inputs[0].dtype) || operation.inputs[0].elements() == 0) {
     return std::nullopt;
   }
   try {
-    return choose(operation);
+    return choose(operation, options);
   } catch (const dnnl::error& error) {
     throw DeviceError(std::string("oneDNN failed: ") + error.what());
   }

@@ -42,6 +42,9 @@ Strided bias_view(const Strided& mask, int64_t queries) {
 
 Kernel attention(Planner& planner, const Operation& operation) {
   const Attention given = attention_of(operation);
+  if (given.k.shape[1] != given.q.shape[1] || given.v.shape[1] != given.q.shape[1]) {
+    throw DeviceError("keys and values must have a head for each head of the queries");
+  }
   CudnnGraph graph{.dtype = operation.outputs[0].dtype,
                    .head = CudnnGraph::Attend{given.scale},
                    .inputs = {{0, tidied(given.q)}, {1, tidied(given.k)}, {2, tidied(given.v)}},

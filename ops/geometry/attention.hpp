@@ -15,6 +15,7 @@ struct Strided {
 
 /// The operator FusedAttention: y = softmax(scale q k' + mask) v for each batch and head. Its inputs are the tensors
 /// that hold q, k, v and the mask if there is one; the first three may be the same. All have one floating-point type.
+/// In grouped-query attention k and v have fewer heads, each of which serves several consecutive heads of q.
 struct Attention {
   Strided q;                    ///< [batch, heads, queries, size]
   Strided k;                    ///< [batch, heads, keys, size]

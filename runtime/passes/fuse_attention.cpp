@@ -65,8 +65,9 @@ void match_output(const GraphEditor& editor, Node& times_v, Match& match) {
   match.attention.y = with_four_axes({y.shape, strides});
 }
 
-/// Matches an attention backwards from its last MatMul, of the softmax and the values.
-std::optional<Match> match_attention(const GraphEditor& editor, Node& times_v) {
+/// Matches an attention backwards from its last MatMul, of the softmax and the values. If `grouped`, it also takes
+/// in the nodes that repeat the heads of keys and values.
+std::optional<Match> match_attention(const GraphEditor& editor, Node& times_v, bool grouped) {
   const Node* const guard = editor.producer(times_v.inputs[0], "Where");
   const Node* const softmax = editor.producer(guard != nullptr ? guard->inputs[2] : times_v.inputs[0], "Softmax");
   if (softmax == nullptr || (guard != nullptr && !is_guard(editor, *guard))) return std::nullopt;
@@ -97,9 +98,10 @@ std::optional<Match> match_attention(const GraphEditor& editor, Node& times_v) {
     if (!std::equal(shape.begin(), shape.end() - 2, weights.shape.begin())) return std::nullopt;
   }
 
+  const std::optional<int64_t> repeated = grouped ? std::optional(rank - 3) : std::nullopt;
   const Rearrangement q = trace_back(editor, scores->inputs[0], rank - 1, /*scaled=*/true);
-  Rearrangement k = trace_back(editor, scores->inputs[1], rank - 2, /*scaled=*/true);
-  const Rearrangement v = trace_back(editor, times_v.inputs[1], rank - 1, /*scaled=*/false);
+  Rearrangement k = trace_back(editor, scores->inputs[1], rank - 2, /*scaled=*/true, repeated);
+  const Rearrangement v = trace_back(editor, times_v.inputs[1], rank - 1, /*scaled=*/false, repeated);
   for (Shape* each : {&k.view.shape, &k.view.strides}) std::swap((*each)[rank - 1], (*each)[rank - 2]);
   match.attention.q = with_four_axes(q.view);
   match.attention.k = with_four_axes(k.view);
@@ -116,23 +118,31 @@ std::optional<Match> match_attention(const GraphEditor& editor, Node& times_v) {
   return match;
 }
 
+/// False if the back end has no kernel for it.
+bool fuse(GraphEditor& editor, const Match& match, ops::Backend& backend, std::optional<ops::DType> precision) {
+  ops::Operation operation{"FusedAttention", attributes_of(match.attention)};
+  const auto as_run = [&](ValueId id) {
+    return Tensor{precision.value_or(editor.tensor(id).dtype), editor.tensor(id).shape};
+  };
+  std::ranges::transform(match.inputs, std::back_inserter(operation.inputs), as_run);
+  operation.outputs = {as_run(match.last->outputs[0])};
+  if (!backend.fuses(operation)) return false;
+  editor.replace(*match.last, operation.type, std::move(operation.attributes), match.inputs);
+  merge_projections(editor, *match.last);
+  absorb_row_transposes(editor, *match.last);
+  return true;
+}
+
 }  // namespace
 
 void fuse_attention(Graph& graph, ops::Backend& backend, std::optional<ops::DType> precision) {
   GraphEditor editor(graph);
   for (Node& node : editor.nodes()) {
-    std::optional<Match> match = node.definition->type == "MatMul" ? match_attention(editor, node) : std::nullopt;
-    if (!match) continue;
-    ops::Operation operation{"FusedAttention", attributes_of(match->attention)};
-    const auto as_run = [&](ValueId id) {
-      return Tensor{precision.value_or(editor.tensor(id).dtype), editor.tensor(id).shape};
-    };
-    std::ranges::transform(match->inputs, std::back_inserter(operation.inputs), as_run);
-    operation.outputs = {as_run(match->last->outputs[0])};
-    if (!backend.fuses(operation)) continue;
-    editor.replace(*match->last, operation.type, std::move(operation.attributes), match->inputs);
-    merge_projections(editor, *match->last);
-    absorb_row_transposes(editor, *match->last);
+    if (node.definition->type != "MatMul") continue;
+    for (const bool grouped : {true, false}) {
+      const std::optional<Match> match = match_attention(editor, node, grouped);
+      if (!match || fuse(editor, *match, backend, precision)) break;
+    }
   }
 }
 

@@ -52,11 +52,21 @@ class Arrangement {
     return true;
   }
 
-  /// Nothing unless each axis has one stride.
-  std::optional<ops::Strided> strided() const {
+  void broadcast(const Shape& shape) {
+    axes_.insert(axes_.begin(), shape.size() - axes_.size(), {});
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      std::erase_if(axes_[axis], [](const SubAxis& sub_axis) { return sub_axis.size == 1; });
+      if (axes_[axis].empty() && shape[axis] > 1) axes_[axis].push_back({shape[axis], 0});
+    }
+  }
+
+  /// Nothing unless each axis has one stride, and repeats nothing. Along `repeating_axis` each element may come several
+  /// times in a row, and the result has it once.
+  std::optional<ops::Strided> strided(std::optional<int64_t> repeating_axis) const {
     ops::Strided result{.offset = offset_};
-    for (const std::vector<SubAxis>& sub_axes : axes_) {
-      if (sub_axes.size() > 1) return std::nullopt;
+    for (int64_t axis = 0; std::vector<SubAxis> sub_axes : axes_) {
+      if (axis++ == repeating_axis && !sub_axes.empty() && sub_axes.back().stride == 0) sub_axes.pop_back();
+      if (sub_axes.size() > 1 || (sub_axes.size() == 1 && sub_axes[0].stride == 0)) return std::nullopt;
       result.shape.push_back(sub_axes.empty() ? 1 : sub_axes[0].size);
       result.strides.push_back(sub_axes.empty() ? 1 : sub_axes[0].stride);
     }
@@ -77,7 +87,7 @@ bool rearranges(const GraphEditor& editor, const Node& node) {
   const std::string_view type = node.definition->type;
   const bool picks =
       type == "Gather" && editor.is_constant(node.inputs[1]) && editor.tensor(node.inputs[1]).elements() == 1;
-  return node.definition->view || type == "Transpose" || type == "Split" || picks;
+  return node.definition->view || type == "Transpose" || type == "Split" || type == "Expand" || picks;
 }
 
 /// Takes the arrangement of a node's input to that of its output `id`. False if it has none.
@@ -88,6 +98,8 @@ bool follow(const GraphEditor& editor, ValueId id, Arrangement& arrangement) {
     Shape reversed(operation.inputs[0].rank());
     std::iota(reversed.rbegin(), reversed.rend(), 0);
     arrangement.transpose(operation.integers("perm", reversed));
+  } else if (operation.type == "Expand") {
+    arrangement.broadcast(editor.tensor(id).shape);
   } else if (operation.type == "Split") {
     const int64_t axis = operation.axis();
     int64_t start = 0;
@@ -113,7 +125,8 @@ std::optional<Scaling> scaling_of(const GraphEditor& editor, const Node& node) {
   return std::nullopt;
 }
 
-Rearrangement trace_back(const GraphEditor& editor, ValueId id, int64_t inner_axis, bool scaled) {
+Rearrangement trace_back(const GraphEditor& editor, ValueId id, int64_t inner_axis, bool scaled,
+                         std::optional<int64_t> repeating_axis) {
   constexpr size_t longest_path = 32;
   const ops::Tensor& wanted = editor.tensor(id);
   Rearrangement best{id, {wanted.shape, wanted.strides()}};
@@ -132,7 +145,7 @@ Rearrangement trace_back(const GraphEditor& editor, ValueId id, int64_t inner_ax
     }
     Arrangement arrangement(editor.tensor(id));
     if (!std::ranges::all_of(path, [&](ValueId each) { return follow(editor, each, arrangement); })) continue;
-    const std::optional<ops::Strided> view = arrangement.strided();
+    const std::optional<ops::Strided> view = arrangement.strided(repeating_axis);
     if (view && view->strides[inner_axis] == 1) best = {id, *view, scale};
   }
   return best;

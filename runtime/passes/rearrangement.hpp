@@ -14,7 +14,9 @@ struct Rearrangement {
 
 /// Looks back through reshapes, transposes, splits and the like, and if `scaled` through multiplications by a number,
 /// to the earliest source of which `id` is a view with a dense `inner_axis`. At worst that is the value itself.
-Rearrangement trace_back(const GraphEditor& editor, ValueId id, int64_t inner_axis, bool scaled);
+/// If the value repeats each element along `repeating_axis`, the view may have it once, and be shorter there.
+Rearrangement trace_back(const GraphEditor& editor, ValueId id, int64_t inner_axis, bool scaled,
+                         std::optional<int64_t> repeating_axis = std::nullopt);
 
 struct Scaling {
   float factor;

@@ -138,6 +138,62 @@ def attentions(model):
         attention(model, heads=2, tokens=301, mask=mask)
 
 
+def grouped_attention(model, batch=2, kv_heads=2, group=3, queries=1, keys=9, size=8, repeat=2):
+    """As Llama has it if `repeat` is 2. With 1 the heads take turns, and with 3 it is the keys that repeat."""
+
+    def repeated():
+        shape = [batch, kv_heads, keys, size]
+        shape.insert(repeat, group)
+        x = model.node("Unsqueeze", model.input(batch, kv_heads, keys, size), model.constant([repeat]))
+        x = model.node("Expand", x, model.constant(shape))
+        return model.node("Reshape", x, model.constant([batch, kv_heads * group, keys, size]))
+
+    k = model.node("Transpose", repeated(), perm=[0, 1, 3, 2])
+    scores = model.node("MatMul", model.input(batch, kv_heads * group, queries, size), k)
+    scores = model.node("Add", scores, model.input(batch, 1, queries, keys))
+    return model.node("MatMul", model.node("Softmax", scores), repeated())
+
+
+def grouped_attentions(model):
+    for _ in range(24):
+        grouped_attention(model, *numbers(model, 1, 4, 6), repeat=model.random.choice([2, 2, 0, 1, 3]).item())
+    grouped_attention(model, batch=1, kv_heads=1, queries=193, keys=700)
+
+
+def winograd_convolutions(model):
+    """Odd sides, any padding and channels that fill no vector. The last has several chunks of tiles."""
+    for batch, height, width in [
+        *((*numbers(model, 1, 3, 1), *numbers(model, 12, 19, 2)) for _ in range(8)),
+        (3, 77, 90),
+    ]:
+        inputs, outputs = numbers(model, 15, 40, 2)
+        x = model.node("Conv", model.input(batch, 2, height, width), model.weight(inputs, 2, 1, 1))
+        pads = numbers(model, 0, 3, 4)
+        y = model.node(
+            "Conv", x, model.weight(outputs, inputs, 3, 3), *[model.weight(outputs)] * flip(model), pads=pads
+        )
+        y = model.node("Relu", y) if flip(model) else y
+        if flip(model):
+            y = model.node(
+                "Add", y, model.input(batch, outputs, height + sum(pads[::2]) - 2, width + sum(pads[1::2]) - 2)
+            )
+        model.node("Conv", y, model.weight(3, outputs, 1, 1))
+
+
+def linear_layers_of_one_row(model):
+    for _ in range(16):
+        k, n = model.random.choice([256, 264, 300]).item(), *numbers(model, 1, 90, 1)
+        if flip(model):
+            y = model.node("MatMul", model.input(1, k), model.weight(k, n))
+        else:
+            transposed = flip(model)
+            c = [model.weight(*broadcastable(model, [1, n]))] * flip(model)
+            y = model.node(
+                "Gemm", model.input(1, k), model.weight(*([n, k] if transposed else [k, n])), *c, transB=transposed
+            )
+        follow(model, model.node("Div", y, number(model, 8)), [1, n])
+
+
 def shared_and_constant_inputs(model):
     x = model.node("Tanh", model.input(2, 1, 5))
     model.node("Reshape", model.node("Softmax", model.node("Flatten", x), axis=1), model.constant([2, 1, 5]))
@@ -145,4 +201,13 @@ def shared_and_constant_inputs(model):
     model.node("BatchNormalization", model.weight(2, 3, 4), model.input(3), *(model.weight(3, low=0.5) for _ in "bmv"))
 
 
-FUSION_CASES = [shared_and_constant_inputs, convolution_epilogues, gemm_epilogues, decomposed_operators, attentions]
+FUSION_CASES = [
+    shared_and_constant_inputs,
+    convolution_epilogues,
+    gemm_epilogues,
+    decomposed_operators,
+    attentions,
+    grouped_attentions,
+    winograd_convolutions,
+    linear_layers_of_one_row,
+]

@@ -1,10 +1,11 @@
 """What --optimize makes of known patterns. test_models.py checks that the results stay right."""
 
+import numpy as np
 import pytest
 
 from tests.ops import fusion_cases
 from tests.ops.models import MODELS
-from tests.ops.oracle import ModelBuilder
+from tests.ops.oracle import ModelBuilder, reference
 
 
 @pytest.fixture
@@ -84,3 +85,25 @@ def test_attention_whose_weights_are_wanted_is_not_computed_twice(rows):
     fusion_cases.attention(model, tokens=64, size=64)
     model.node("Neg", next(node.name for node in model.nodes if node.op_type == "Softmax"))
     assert not [row for row in rows(model, "--optimize", "--dtype", "fp16") if row.startswith("FusedAttention")]
+
+
+def test_the_cpu_reads_shared_keys_and_values_where_they_are(optally, tmp_path):
+    model = ModelBuilder()
+    fusion_cases.grouped_attention(model)
+    path = model.save(tmp_path / "model.onnx")
+    rows = optally.json("run", path, "--device", "cpu", "--threads", 1, "--optimize")["tables"]["ops"]
+    assert [row["type"] for row in rows] == ["FusedAttention"]
+
+
+def test_a_nan_reaches_only_the_windows_that_hold_it(run, tmp_path):
+    """Under --optimize, this convolution on the CPU is Winograd's."""
+    model = ModelBuilder()
+    x = model.input(1, 2, 16, 16)
+    model.inputs[x][0, 0, [0, 5, 10], [0, 6, 13]] = np.nan
+    y = model.node("Conv", x, model.weight(16, 2, 1, 1))
+    y = model.node("Conv", y, model.weight(16, 16, 3, 3), pads=[1] * 4)
+    y = model.node("Conv", y, model.weight(1, 16, 1, 1))
+    path = model.save(tmp_path / "model.onnx")
+    (actual,) = run(path, model.inputs, [y], "--optimize")
+    assert np.isnan(actual).sum() == 4 + 9 + 9
+    np.testing.assert_allclose(actual, reference(path, model.inputs)[1][y], atol=1e-3)
