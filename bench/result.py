@@ -34,6 +34,19 @@ class Counts:
 
 
 @dataclass(frozen=True)
+class Table:
+    """Figures as Markdown, for docs/benchmarks.md."""
+
+    what: str
+    headings: list[str]
+    rows: list[list[str]]
+
+    def __str__(self) -> str:
+        head, *body = (f"| {' | '.join(cells)} |" for cells in (self.headings, *self.rows))
+        return "\n".join([f"{self.what}:", head, "|---" * len(self.headings) + "|", *body])
+
+
+@dataclass(frozen=True)
 class Unmeasured:
     what: str
     why: str
@@ -42,4 +55,4 @@ class Unmeasured:
         return f"{self.what}: unmeasured, {self.why}"
 
 
-Result = Figure | Counts | Unmeasured
+Result = Figure | Counts | Table | Unmeasured

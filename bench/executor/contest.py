@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import onnxruntime
 import torch
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
+from bench.executor.onnx_runtime import OnnxRuntime
 from bench.executor.timing import ITERATIONS, THREADS, Command, Timer, optally_timer, run_command, timer
 from bench.programs import output_of
 from bench.result import Figure
@@ -84,14 +84,8 @@ class Contest:
         return timer(infer if self.device == "cpu" else lambda: result.copy_(infer()), self.iterations)
 
     def onnx_runtime(self) -> Timer:
-        """On the CPU, with all its fusions and layout changes."""
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = THREADS
-        options.add_session_config_entry("session.force_spinning_stop", "1")  # Or it would slow the next contestant.
-        options.add_free_dimension_override_by_name("batch", self.batch)  # So that it can fold shapes too.
-        session = onnxruntime.InferenceSession(self.file, options, providers=["CPUExecutionProvider"])
         inputs = {name: x.numpy() for name, x in example_inputs(self.name, self.batch).items()}
-        return timer(lambda: session.run(None, inputs), self.iterations)
+        return OnnxRuntime(self.file, inputs, self.batch).timer(self.iterations)
 
     def tracing(self) -> Figure:
         program = self.bin_dir / "bench_tracing"
