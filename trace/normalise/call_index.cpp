@@ -49,7 +49,7 @@ std::optional<CallIndex::Entry> CallIndex::find(const GpuRecord& record) {
   const size_t later = search_from(last_found_ + 1, [&](const Entry& call) {
     return key(call) == wanted ? spans_[call.span].start <= record.start : key(call) < wanted;
   });
-  return calls_[std::max(later - 1, last_found_)];
+  return calls_[std::max(later, last_found_ + 1) - 1];
 }
 
 std::optional<uint32_t> CallIndex::first_process() const {
