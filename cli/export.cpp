@@ -6,6 +6,7 @@
 #include "report/analysis/for_each_input.hpp"
 #include "report/part/part_source.hpp"
 #include "trace/export/merged_source.hpp"
+#include "trace/isal/isal_writer.hpp"
 #include "trace/output_file.hpp"
 
 namespace optally::cli {
@@ -52,9 +53,10 @@ Action declare_export(CLI::App& app) {
     trace::refuse_to_replace(arguments->output, arguments->force);
     Progress progress;
     const auto source = open_merged(inputs_of(files, progress, captures), arguments->scope, progress);
-    trace::export_trace(*source, arguments->output, arguments->force, [&](double share) {
-      progress.show("exporting", files.size() == 1 ? files[0] : arguments->output, share);
-    });
+    trace::export_trace(
+        *source, arguments->output, arguments->force,
+        [&](double share) { progress.show("exporting", files.size() == 1 ? files[0] : arguments->output, share); },
+        trace::make_isal_writer);
     progress.hide();
     if (!source->catalog().losses.complete)
       std::fputs("optally: the trace is incomplete, and so is its export\n", stderr);

@@ -27,6 +27,10 @@ class Source {
   /// Sends the whole trace. It can be called again, and then sends the same events.
   virtual void read(const Sink& sink) = 0;
 
+  /// As read(), but processes that share no GPU may come one after another, and time then starts again for each group.
+  /// With hundreds of processes this is several times as fast, since only one group's state has to be in the cache.
+  virtual void read_in_groups(const Sink& sink) { read(sink); }
+
   /// The share of the current read that is done, from 0 to 1, for a sink that shows progress.
   virtual double progress() const = 0;
 };

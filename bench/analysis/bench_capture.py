@@ -1,13 +1,24 @@
 """Reporting on and exporting large captures. A range, an API call and a kernel are one event each."""
 
+import gzip
 import json
 import os
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
 from bench.analysis.timing import cost_of, scratch
 from bench.programs import output_of
 from bench.result import Figure, Result
+
+
+def size_with_zlib(packed: Path) -> int:
+    """The size of a gzipped file's content at zlib's quickest level."""
+    deflate, size = zlib.compressobj(1), 0
+    with gzip.open(packed) as content:
+        while piece := content.read(1 << 20):
+            size += len(deflate.compress(piece))
+    return size + len(deflate.flush())
 
 
 def measure(bin_dir: Path) -> Iterator[Result]:
@@ -39,5 +50,9 @@ def measure(bin_dir: Path) -> Iterator[Result]:
         yield Figure(what, "MB", cost.megabytes, target="does not grow with the events")
         unwritten = cost_of(optally, "export", capture, "-o", os.devnull)
         yield Figure(f"{what} to {os.devnull}", "ns an event", unwritten.seconds / events * 1e9)
-        packed = cost_of(optally, "export", capture, "-o", export.with_suffix(".gz"), runs=1)
-        yield Figure(f"{what}, gzipped", "ns an event", packed.seconds / events * 1e9)
+        export.unlink()
+        packed = export.with_suffix(".gz")
+        cost = cost_of(optally, "export", capture, "-o", packed, output=packed, runs=5)
+        yield Figure(f"{what}, gzipped", "ns an event", cost.seconds / events * 1e9, target="at most 250")
+        ours, zlibs = packed.stat().st_size / 1e6, size_with_zlib(packed) / 1e6
+        yield Figure("the gzipped file", "MB", ours, "zlib at level 1", zlibs, "at most 1.2")

@@ -61,5 +61,5 @@ def measure(bin_dir: Path) -> Iterator[Result]:
 
         tile_kineto(source, 10 * COPIES, trace)
         large = cost_of(optally, "report", trace)
-        yield Figure("ten times the size", "s", large.seconds, "one time", ours.seconds, "at most 10")
-        yield Figure("ten times the size", "MB", large.megabytes, "one time", ours.megabytes, "at most 10")
+        yield Figure("ten times the size", "s", large.seconds, "one time", ours.seconds, "about 10")
+        yield Figure("ten times the size", "MB", large.megabytes, target="under 512")

@@ -47,6 +47,11 @@ def captures(bin_dir: Path, folder: Path) -> Iterator[Result]:
         few, many = folder / f"{kind}{FEW}", folder / f"{kind}{MANY}"
         assert ranks_in(optally, many) == MANY
         yield from scaling(f"report on {MANY} {how}, {MANY * events:,} events", optally, "report", few=few, many=many)
+    apart = cost_of(optally, "report", folder / f"apart{MANY}").seconds
+    output_of(make, folder / "crowded", STEPS, MANY, 8)
+    for name, how in ((f"shared{MANY}", "a GPU each"), ("crowded", "8 GPUs")):
+        together = cost_of(optally, "report", folder / name).seconds
+        yield Figure(f"one capture of {MANY} processes on {how}", "s", together, "separate files", apart, "at most 2")
 
 
 def pytorch_traces(optally: Path, source: Path, folder: Path) -> Iterator[Result]:

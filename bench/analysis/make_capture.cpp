@@ -1,6 +1,6 @@
 // Writes a made-up capture of any size, shaped like a network's: in each step, 200 operators each launch one kernel.
-// usage: bench_make_capture FILE STEPS [PROCESSES]. For each process, it prints the numbers of events and kernels, and
-// the kernels' total time.
+// usage: bench_make_capture FILE STEPS [PROCESSES [GPUS]]. Each process has a GPU of its own, or else sees GPUS and
+// uses one. For each, it prints the numbers of events and kernels, and the kernels' total time.
 #include <fmt/format.h>
 
 #include <random>
@@ -21,7 +21,8 @@ constexpr uint64_t steps_per_block = 20;
 
 class Maker {
  public:
-  Maker(optally::trace::OutputFile& file, uint32_t rank) : file_(file), pid_(rank + 1), random_(pid_) {
+  Maker(optally::trace::OutputFile& file, uint32_t rank, uint32_t gpus)
+      : file_(file), pid_(rank + 1), device_(gpus > 0 ? rank % gpus : 0), random_(pid_) {
     add(ProcessBlock{.pid = pid_, .name = "made-up", .rank = rank});
     // A tick is a nanosecond.
     add(ClockBlock{0, 0});
@@ -32,9 +33,12 @@ class Maker {
       strings.strings.push_back(fmt::format("_ZN2at6native29vectorized_elementwise_kernelILi{}EfEEviPT0_", index));
     }
     add(strings);
-    DeviceBlock device{};
-    device.uuid = std::to_string(pid_);
-    add(device);
+    for (uint32_t ordinal = 0; ordinal < std::max(gpus, 1U); ++ordinal) {
+      DeviceBlock device{};
+      device.ordinal = ordinal;
+      device.uuid = std::to_string(gpus > 0 ? ordinal : pid_);
+      add(device);
+    }
   }
 
   void add_steps(uint64_t steps) {
@@ -91,6 +95,7 @@ class Maker {
                                 .end = gpu_free_,
                                 .correlation = kernels_,
                                 .name = 2 + op % kernel_names,
+                                .device = device_,
                                 .context = 1,
                                 .stream = 7,
                                 .grid = {16 * op + 1, 1, 1},
@@ -109,6 +114,7 @@ class Maker {
 
   optally::trace::OutputFile& file_;
   uint32_t pid_;
+  uint32_t device_;
   std::minstd_rand random_;
   uint32_t chunks_ = 0;
   uint64_t kernels_ = 0;
@@ -120,13 +126,14 @@ class Maker {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc != 3 && argc != 4) throw std::invalid_argument("usage: bench_make_capture FILE STEPS [PROCESSES]");
+  if (argc < 3 || argc > 5) throw std::invalid_argument("usage: bench_make_capture FILE STEPS [PROCESSES [GPUS]]");
   const uint64_t steps = std::stoull(argv[2]);
-  const uint64_t processes = argc == 4 ? std::stoull(argv[3]) : 1;
+  const uint64_t processes = argc > 3 ? std::stoull(argv[3]) : 1;
+  const uint32_t gpus = argc > 4 ? std::stoul(argv[4]) : 0;
   optally::trace::OutputFile file(argv[1], true);
   file.write(bytes_of(FileHeader{}));
   for (uint32_t rank = 0; rank < processes; ++rank) {
-    Maker maker(file, rank);
+    Maker maker(file, rank, gpus);
     for (uint64_t done = 0; done < steps; done += steps_per_block)
       maker.add_steps(std::min(steps_per_block, steps - done));
     maker.finish(steps);

@@ -44,22 +44,33 @@ def tile_kineto(source: Path, copies: int, target: Path) -> int:
     return len(names) + copies * len(timed)
 
 
-def tile_nvprof(source: Path, copies: int, target: Path) -> int:
-    """Returns the number of calls, records and markers."""
+def tile_tables(source: Path, copies: int, target: Path, kinds: list[str]) -> int:
+    """Tiles CUPTI's tables of these kinds in a SQLite file, and returns the number of their rows."""
     shutil.copyfile(source, target)
     with closing(sqlite3.connect(target)) as database, database:
+        database.execute("PRAGMA journal_mode = OFF")
         span = "SELECT max(end) - min(start) + 1000000000, max(correlationId) FROM CUPTI_ACTIVITY_KIND_RUNTIME"
         period, last_id = database.execute(span).fetchone()
         steps = {"start": period, "end": period, "timestamp": period, "correlationId": last_id, "id": 10**6}
+        copied = {"_id_": "NULL", **{name: f"{name} + :copy * {step}" for name, step in steps.items()}}
         rows = 0
-        for kind in ("RUNTIME", "CONCURRENT_KERNEL", "MEMCPY", "MEMSET", "MARKER"):
+        for kind in kinds:
             table = f"CUPTI_ACTIVITY_KIND_{kind}"
-            columns = [row[1] for row in database.execute(f"PRAGMA table_info({table})")][1:]
-            shifted = ", ".join(f"{name} + :copy * {steps[name]}" if name in steps else name for name in columns)
+            columns = ", ".join(copied.get(row[1], row[1]) for row in database.execute(f"PRAGMA table_info({table})"))
             (count,) = database.execute(f"SELECT count(*) FROM {table}").fetchone()
             database.executemany(
-                f"INSERT INTO {table} SELECT NULL, {shifted} FROM {table} ORDER BY _id_ LIMIT {count}",
+                f"INSERT INTO {table} SELECT {columns} FROM {table} ORDER BY rowid LIMIT {count}",
                 [{"copy": copy} for copy in range(1, copies)],
             )
             rows += count * copies
     return rows
+
+
+def tile_nvprof(source: Path, copies: int, target: Path) -> int:
+    """Returns the number of calls, records and markers."""
+    return tile_tables(source, copies, target, ["RUNTIME", "CONCURRENT_KERNEL", "MEMCPY", "MEMSET", "MARKER"])
+
+
+def tile_nsys(source: Path, copies: int, target: Path) -> int:
+    """Returns the number of calls and records."""
+    return tile_tables(source, copies, target, ["RUNTIME", "KERNEL", "MEMCPY"])

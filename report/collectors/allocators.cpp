@@ -18,6 +18,7 @@ Allocators::Device& Allocators::device_of(const WalkState& at, const trace::Allo
   if (!added) return device;
   const trace::Process& process = at.catalog.processes[at.process];
   device.use = {.device = allocation.device, .pid = process.pid, .rank = process.rank, .peak_time = at.now};
+  device.first_used = at.now;
   if (allocation.allocated >= 0) {
     device.allocated = device.use.peak = std::max<int64_t>(allocation.allocated - allocation.bytes, 0);
     device.use.before_trace = device.allocated;
@@ -63,7 +64,11 @@ void Allocators::on_allocation(const WalkState& at, const AttributedAllocation& 
 }
 
 void Allocators::finish(const WalkState&, TraceInfo& info) {
-  for (auto& [key, device] : devices_) {
+  // Processes may have come one after another.
+  std::vector<Device> in_order;
+  for (auto& [key, device] : devices_) in_order.push_back(std::move(device));
+  std::ranges::stable_sort(in_order, {}, &Device::first_used);
+  for (Device& device : in_order) {
     AllocatorUse& use = allocators.emplace_back(std::move(device.use));
     use.peak_time = length(info.origin, use.peak_time);
     use.timeline = device.timeline.points();

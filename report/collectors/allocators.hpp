@@ -52,6 +52,7 @@ class Allocators final : public Collector {
 
   struct Device {
     AllocatorUse use;
+    Nanos first_used = 0;
     int64_t allocated = 0;
     uint64_t peaks = 1;
     /// By module, operator and size.

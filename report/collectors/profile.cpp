@@ -5,6 +5,9 @@
 namespace optally::report {
 namespace {
 
+/// These depend on the order of events across processes. The others relate processes only through shared GPUs.
+constexpr CollectorSet need_one_order = collectors<IterationList, OperatorStarts, TimelineLanes>;
+
 /// Passes each event to the active collectors. Their types are final and known here, so the calls are inlined, and a
 /// collector costs nothing for an event that it has no member for.
 class CollectorFanOut final : public Collector {
@@ -83,7 +86,9 @@ class CollectorFanOut final : public Collector {
 Profile::Profile(trace::Source& source, const WalkOptions& options, CollectorSet wanted, Collector* extra)
     : collected_(wanted) {
   CollectorFanOut fan_out(collectors_, wanted, extra);
-  info = walk(source, options, rows, fan_out);
+  WalkOptions ordered = options;
+  ordered.allows_groups = extra == nullptr && (wanted & need_one_order) == 0;
+  info = walk(source, ordered, rows, fan_out);
 }
 
 void Profile::merge(const Profile& other) {

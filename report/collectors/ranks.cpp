@@ -34,7 +34,8 @@ bool RankTotals::communicates(const WalkState& at, const OpenRange& range) {
 void RankTotals::on_range_begin(const WalkState& at, const OpenRange& range) {
   timer_.on_range_begin(range);
   if (!range.in_scope) return;
-  recursion_.on_range_begin(at, range);
+  // Ranges are compared only in a trace that has no operators.
+  if (!at.rows.has_operators()) recursion_.on_range_begin(at, range);
   ProcessWork& process = processes_[at.process];
   process.has_workers |= range.info.name == wait_for_workers_;
   if (communicates(at, range) && process.open_communications++ == 0) process.communicating_since = range.start;
@@ -52,11 +53,10 @@ void RankTotals::on_range_end(const WalkState& at, const EndedRange& ended) {
     process.rank.host_communication += length(process.communicating_since, end);
   }
 
-  const bool inside_itself = recursion_.on_range_end(at, range);
   if (range.op) {
     process.operators[range.info.id].merge(ended.sums());
     if (!communicates(at, range)) process.operator_host_time += ended.host_time;
-  } else if (!at.rows.has_operators() && !range.info.in_run_domain && !inside_itself) {
+  } else if (!at.rows.has_operators() && !recursion_.on_range_end(at, range) && !range.info.in_run_domain) {
     process.ranges[range.info.id].merge(ended.sums());
   }
 }

@@ -77,7 +77,7 @@ CallTimes RangeTotals::times(RangeId range) const {
 }
 
 template <class Id>
-RowMap<Stats, RangeId, Id> RangeTotals::contents(const RowMap<Stats, PathId, Id>& charged) const {
+void RangeTotals::each_subtree(const RowMap<Stats, PathId, Id>& charged, auto visit) const {
   using Contents = trace::HashMap<Id, Stats>;
   std::vector<std::unique_ptr<Contents>> beneath(rows_.paths.size());
   for (const auto& [key, stats] : charged) {
@@ -87,15 +87,12 @@ RowMap<Stats, RangeId, Id> RangeTotals::contents(const RowMap<Stats, PathId, Id>
     own->emplace(id, stats);
   }
 
-  RowMap<Stats, RangeId, Id> result;
   for (size_t index = beneath.size(); index-- > 0;) {
     std::unique_ptr<Contents> own = std::move(beneath[index]);
     if (!own) continue;
     const auto path = static_cast<PathId>(index);
     const auto [parent, range] = rows_.paths[path];
-    if (!links_[path].recursive) {
-      for (const auto& [id, stats] : *own) result[{range, id}].merge(stats);
-    }
+    if (!links_[path].recursive) visit(range, *own);
     if (!is_path(parent)) continue;
     // Merging the smaller into the larger keeps a deep tree from taking quadratic time.
     std::unique_ptr<Contents>& outer = beneath[index_of(parent)];
@@ -103,10 +100,51 @@ RowMap<Stats, RangeId, Id> RangeTotals::contents(const RowMap<Stats, PathId, Id>
     if (!own) continue;
     for (const auto& [id, stats] : *own) (*outer)[id].merge(stats);
   }
+}
+
+template <class Id>
+RowMap<Stats, RangeId, Id> RangeTotals::contents(const RowMap<Stats, PathId, Id>& charged,
+                                                 const RangeSet& left_out) const {
+  RowMap<Stats, RangeId, Id> result;
+  each_subtree(charged, [&](RangeId range, const auto& beneath) {
+    if (left_out.contains(range)) return;
+    for (const auto& [id, stats] : beneath) result[{range, id}].merge(stats);
+  });
   return result;
 }
 
-template RowMap<Stats, RangeId, ActivityId> RangeTotals::contents(const RowMap<Stats, PathId, ActivityId>&) const;
-template RowMap<Stats, RangeId, ApiId> RangeTotals::contents(const RowMap<Stats, PathId, ApiId>&) const;
+template RowMap<Stats, RangeId, ActivityId> RangeTotals::contents(const RowMap<Stats, PathId, ActivityId>&,
+                                                                  const RangeSet&) const;
+template RowMap<Stats, RangeId, ApiId> RangeTotals::contents(const RowMap<Stats, PathId, ApiId>&,
+                                                             const RangeSet&) const;
+
+template <class Id>
+size_t RangeTotals::count_contents(const RowMap<Stats, PathId, Id>& charged) const {
+  size_t count = 0;
+  each_subtree(charged, [&](RangeId, const auto& beneath) { count += beneath.size(); });
+  return count;
+}
+
+RangeSet ranges_too_deep_to_list(const Profile& profile) {
+  if (!profile.has(collectors<RangeTree, RangeContents>)) return {};
+  const RowIndex& rows = profile.rows;
+  RangeSet deep;
+  IdVector<PathId, uint32_t> depths;
+  for (const PathId path : rows.paths.ids()) {
+    const uint32_t depth = 1 + (is_path(rows.parent(path)) ? depths[rows.parent(path)] : 0);
+    depths[path] = depth;
+    if (depth > deepest_listed_range) deep.insert(rows.range_of(path));
+  }
+  if (deep.empty()) return {};
+
+  const RangeTotals totals(profile);
+  const auto has_too_many_rows = [&](const auto& charged) {
+    constexpr size_t always_listed = 1'000'000;
+    const size_t own_rows = charged.end() - charged.begin();
+    return totals.count_contents(charged) > std::max(always_listed, deepest_listed_range * own_rows);
+  };
+  const RangeContents& contents = profile.get<RangeContents>();
+  return has_too_many_rows(contents.activities) || has_too_many_rows(contents.api_calls) ? deep : RangeSet();
+}
 
 }  // namespace optally::report

@@ -10,6 +10,15 @@ namespace optally::report {
 void walk_tree(const RowIndex& rows, std::span<const PathId> order,
                const std::function<void(PathId, uint32_t depth)>& visit);
 
+using RangeSet = trace::HashSet<RangeId>;
+
+/// The depth down to which ranges always get their contents listed.
+inline constexpr uint32_t deepest_listed_range = 64;
+
+/// Work is listed under every range around it, which for thousands of nested ranges makes millions of rows. This gives
+/// the ranges that are then left out; there are none in any other trace, or if RangeContents did not run.
+RangeSet ranges_too_deep_to_list(const Profile& profile);
+
 /// Adds up the paths of the range tree by their range. It uses the RangeTree collector.
 class RangeTotals {
  public:
@@ -32,7 +41,10 @@ class RangeTotals {
 
   /// Turns one of RangeContents' maps into what ran under each range, at any depth.
   template <class Id>
-  RowMap<Stats, RangeId, Id> contents(const RowMap<Stats, PathId, Id>& charged) const;
+  RowMap<Stats, RangeId, Id> contents(const RowMap<Stats, PathId, Id>& charged, const RangeSet& left_out) const;
+  /// At least as many as contents() has rows, in less time.
+  template <class Id>
+  size_t count_contents(const RowMap<Stats, PathId, Id>& charged) const;
 
  private:
   struct PathLinks {
@@ -40,6 +52,10 @@ class RangeTotals {
     bool recursive = false;
     std::optional<PathId> next_of_range;
   };
+
+  /// Visits each path that is not inside its own range, with that range and a map of all that ran under the path.
+  template <class Id>
+  void each_subtree(const RowMap<Stats, PathId, Id>& charged, auto visit) const;
 
   const RowIndex& rows_;
   const RangeTree& tree_;

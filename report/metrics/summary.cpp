@@ -5,6 +5,7 @@
 #include <map>
 
 #include "report/metrics/warnings.hpp"
+#include "report/text/units.hpp"
 
 namespace optally::report {
 namespace {
@@ -67,8 +68,15 @@ Summary::Summary(const Profile& profile) {
     idle = available - gpu_busy;
     whole = gpu;
   }
+  unlisted_ranges = ranges_too_deep_to_list(profile);
   warnings =
       list_warnings(info, {untimed_records, profile.get<Unattributed>().unclosed_ranges, iteration_wall.untimed()});
+  if (!unlisted_ranges.empty()) {
+    warnings.push_back(
+        fmt::format("Ranges nest so deep that range_gpu and range_api would have over a million rows, so they "
+                    "leave out the {} more than {} deep. Other tables are whole.",
+                    count_of(unlisted_ranges.size(), "range"), deepest_listed_range));
+  }
 }
 
 }  // namespace optally::report

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "report/collectors/profile.hpp"
+#include "report/metrics/range_totals.hpp"
 
 namespace optally::report {
 
@@ -45,6 +46,8 @@ struct Summary {
   /// A trace with none is one iteration.
   int64_t iterations = 1;
   std::vector<std::string> warnings;
+  /// Those that get no rows in `range_gpu` and `range_api`.
+  RangeSet unlisted_ranges;
 
   /// Rounded to the nearest nanosecond.
   Nanos per_iteration(Nanos total) const { return (total + iterations / 2) / iterations; }

@@ -141,7 +141,7 @@ TableBuilder<ContentRow<Id>> contents_table(const ReportContext& context, std::s
   using Row = ContentRow<Id>;
   const RowIndex& rows = context.rows;
   TableBuilder<Row> table({.title = std::move(title)}, [&](const auto& emit) {
-    const RowMap<Stats, RangeId, Id> contents = context.ranges().contents(charged);
+    const RowMap<Stats, RangeId, Id> contents = context.ranges().contents(charged, context.summary.unlisted_ranges);
     IdVector<RangeId, Nanos> totals;
     for (const auto& [key, time] : contents) totals[std::get<RangeId>(key)] += time.total();
     IdVector<RangeId, int64_t> places;

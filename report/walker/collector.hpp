@@ -14,6 +14,8 @@ struct WalkOptions {
   bool always_ranks = false;
   /// Whether a trace that marks no iterations gets them from what repeats. Its beginning is then read twice.
   bool infers_iterations = false;
+  /// Whether processes that share no GPU may come one after another: see Source::read_in_groups().
+  bool allows_groups = false;
   /// If set, it is called after each batch of events.
   std::function<void()> on_progress;
 };

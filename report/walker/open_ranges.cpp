@@ -20,7 +20,12 @@ OpenRange& OpenRanges::begin(uint32_t thread, const RangeInfo& info, Nanos time)
   range.parent_ = std::exchange(open.path_end, &range);
   range.detached_ = false;
   range.records_before_ = open.records;
-  range.work_ = {};
+  work_.begin(thread, range.slot);
+  if (open.detached > 0) {
+    OpenCalls& calls = open.by_range[info.id];
+    ++calls.all;
+    ++calls.on_path;
+  }
 
   if (range.parent_ == nullptr) {
     const std::optional<uint32_t> caller = autograd_.caller_of(thread);
@@ -38,20 +43,10 @@ OpenRange& OpenRanges::begin(uint32_t thread, const RangeInfo& info, Nanos time)
 
 LaunchedWork OpenRanges::end(uint32_t thread, OpenRange& range) {
   ThreadRanges& open = threads_[thread];
-  if (range.detached_) {
-    --open.detached;
-  } else {
-    for (OpenRange* inner = open.path_end; inner != &range; inner = inner->parent_) {
-      inner->detached_ = true;
-      ++open.detached;
-    }
+  if (open.detached == 0 && open.path_end == &range) {
     open.path_end = range.parent_;
-  }
-
-  LaunchedWork work = range.work_;
-  if (open.records != range.records_before_) {
-    for (const OpenRange* inner = range.inner_; inner != nullptr; inner = inner->inner_) work.add(inner->work_);
-    if (range.outer_ != nullptr) range.outer_->work_.add(range.work_);
+  } else {
+    end_out_of_order(open, range);
   }
 
   if (range.outer_ != nullptr) range.outer_->inner_ = range.inner_;
@@ -61,7 +56,30 @@ LaunchedWork OpenRanges::end(uint32_t thread, OpenRange& range) {
     open.innermost = range.outer_;
   }
   free_slots_.push_back(&range);
-  return work;
+  return work_.end(thread, range.slot);
+}
+
+void OpenRanges::end_out_of_order(ThreadRanges& open, OpenRange& range) {
+  if (open.detached == 0) {
+    open.by_range = {};
+    for (const OpenRange* counted = open.path_end; counted != nullptr; counted = counted->parent_) {
+      OpenCalls& calls = open.by_range[counted->info.id];
+      ++calls.all;
+      ++calls.on_path;
+    }
+  }
+  if (range.detached_) {
+    --open.detached;
+  } else {
+    for (OpenRange* inner = open.path_end; inner != &range; inner = inner->parent_) {
+      inner->detached_ = true;
+      ++open.detached;
+      --open.by_range[inner->info.id].on_path;
+    }
+    open.path_end = range.parent_;
+    --open.by_range[range.info.id].on_path;
+  }
+  if (--open.by_range[range.info.id].all == 0) open.by_range.erase(range.info.id);
 }
 
 void OpenRanges::find_overlap(uint32_t thread, const trace::GpuRecord& record, Nanos duration, Nanos now) {
@@ -71,19 +89,17 @@ void OpenRanges::find_overlap(uint32_t thread, const trace::GpuRecord& record, N
   const auto add_overlap = [&](Nanos overlap, uint64_t earlier_record) {
     OpenRange* range = open.innermost;
     while (range != nullptr && range->records_before_ >= earlier_record) range = range->outer_;
-    if (range != nullptr) range->work_.overlap += overlap;
+    if (range != nullptr) work_.own(thread, range->slot).overlap += overlap;
   };
   coverage_[{thread, record.device}].add(record.start, record.start + duration, open.records, now, add_overlap);
 }
 
 std::span<const PathId> OpenRanges::paths_with_detached(const ThreadRanges& open) {
-  ++searches_;
   charged_.clear();
   if (open.path_end != nullptr) charged_.push_back(open.path_end->path);
-  for (const OpenRange* range = open.path_end; range != nullptr; range = range->parent_) {
-    last_met_[range->info.id] = searches_;
+  for (const auto& [range, calls] : open.by_range) {
+    if (calls.on_path == 0) charged_.push_back(rows_.paths.intern(PathId::detached, range));
   }
-  charge_one_by_one(open);
   return charged_;
 }
 

@@ -6,6 +6,7 @@
 #include "report/core/coverage.hpp"
 #include "report/core/times.hpp"
 #include "report/walker/code_places.hpp"
+#include "trace/open_totals.hpp"
 
 namespace optally::report {
 
@@ -78,9 +79,6 @@ class OpenRange {
   bool detached_ = false;
   /// How many records its thread had launched when it began.
   uint64_t records_before_ = 0;
-  /// Launched while it was the innermost, or inside ranges that have ended. The ranges around it get this work when it
-  /// ends, so a launch costs the same at any depth.
-  LaunchedWork work_;
 };
 
 /// Keeps each thread's open ranges, finds their paths in the range tree, and gathers the work of each call.
@@ -95,7 +93,10 @@ class OpenRanges {
   OpenRanges(RowIndex& rows, const AutogradThreads& autograd) : rows_(rows), autograd_(autograd) {}
 
   /// Comes before any event of a new thread.
-  void set_thread_count(size_t count) { threads_.resize(count); }
+  void set_thread_count(size_t count) {
+    threads_.resize(count);
+    work_.set_thread_count(count);
+  }
 
   /// Sets the range's info, start, path and slot. The reference lasts until the range has ended and another begins.
   OpenRange& begin(uint32_t thread, const RangeInfo& info, Nanos time);
@@ -107,7 +108,7 @@ class OpenRanges {
     ThreadRanges& open = threads_[thread];
     if (open.innermost == nullptr) return;
     ++open.records;
-    open.innermost->work_.add(work);
+    work_.own(thread, open.innermost->slot).add(work);
   }
   /// Follows add_work() where LaunchedWork::overlap is wanted. `now` is the host's time.
   void find_overlap(uint32_t thread, const trace::GpuRecord& record, Nanos duration, Nanos now);
@@ -143,6 +144,11 @@ class OpenRanges {
   }
 
  private:
+  struct OpenCalls {
+    uint32_t all = 0;
+    uint32_t on_path = 0;
+  };
+
   struct ThreadRanges {
     OpenRange* innermost = nullptr;
     /// The innermost that is not detached.
@@ -151,6 +157,8 @@ class OpenRanges {
     PathId base = PathId::root;
     uint32_t detached = 0;
     uint64_t records = 0;
+    /// Kept only while some are detached. A server may have thousands of calls of one range open at once.
+    trace::HashMap<RangeId, OpenCalls> by_range;
   };
 
   /// The path that a range last had, which is nearly always the one that it has next.
@@ -159,6 +167,8 @@ class OpenRanges {
     PathId path{};
   };
 
+  /// For a range that ends before those inside it, or after the one around it.
+  static void end_out_of_order(ThreadRanges& open, OpenRange& range);
   std::span<const PathId> paths_with_detached(const ThreadRanges& open);
   std::span<const PathId> paths_with_caller(const ThreadRanges& open, uint32_t caller);
   /// Adds a detached path to `charged_` for each of the thread's ranges that this search has not met.
@@ -172,6 +182,7 @@ class OpenRanges {
   std::deque<OpenRange> slots_;
   std::vector<OpenRange*> free_slots_;
   std::vector<ThreadRanges> threads_;
+  trace::OpenTotals<LaunchedWork> work_;
   IdVector<RangeId, LastPath> last_paths_;
   /// By thread and device. The owner of an interval is the number of the last record that covered it.
   RowMap<Coverage, uint32_t, uint32_t> coverage_;

@@ -32,6 +32,9 @@ class RangeWalker {
     finds_overlap_ = collector.needs_overlap();
   }
 
+  /// The time that phases leave out is that in which no process is in a reported one, which needs them all in step.
+  bool allows_groups() const { return state_.options.allows_groups && !scope_.leaves_out_phases(); }
+
   void consume(const trace::Batch& batch) {
     open_operators_.resize(catalog_.threads.size());
     ranges_.set_thread_count(catalog_.threads.size());
@@ -45,6 +48,7 @@ class RangeWalker {
 
   TraceInfo finish() {
     TraceInfo info{.traces = 1, .properties = catalog_.properties, .losses = catalog_.losses};
+    state_.now = latest_;
     for (state_.process = 0; state_.process < catalog_.processes.size(); ++state_.process) iterations_.finish_process();
     scope_.finish(info);
     collector_.finish(state_, info);
@@ -159,6 +163,7 @@ class RangeWalker {
   /// For events that do not count towards the wall time, since Python's frames reach beyond the profiled part.
   void move_to_thread(const Event& event) {
     state_.now = event.time;
+    latest_ = std::max(latest_, event.time);
     state_.thread = event.thread;
     state_.process = catalog_.threads[event.thread].process;
   }
@@ -343,6 +348,7 @@ class RangeWalker {
   WalkState state_;
   IterationTracker iterations_;
   bool finds_overlap_ = false;
+  Nanos latest_ = INT64_MIN;
 
   /// By Event::index.
   IdVector<uint32_t, BegunRange> by_event_index_;
@@ -364,10 +370,15 @@ class RangeWalker {
 TraceInfo walk(trace::Source& source, const WalkOptions& options, RowIndex& rows, Collector& collector) {
   const Repeats repeats = options.infers_iterations ? find_repeats(source, options.scope) : Repeats();
   RangeWalker walker(source.catalog(), options, rows, collector, repeats);
-  source.read([&](const trace::Batch& batch) {
+  const trace::Sink sink = [&](const trace::Batch& batch) {
     walker.consume(batch);
     if (options.on_progress) options.on_progress();
-  });
+  };
+  if (walker.allows_groups()) {
+    source.read_in_groups(sink);
+  } else {
+    source.read(sink);
+  }
   return walker.finish();
 }
 

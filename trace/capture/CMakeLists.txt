@@ -12,6 +12,7 @@ add_library(optally_capture STATIC
   log_cursor.cpp
   open_ranges.cpp
   operator_inputs.cpp
+  process_groups.cpp
   reader.cpp
   save.cpp
 )

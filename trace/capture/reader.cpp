@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "trace/capture/cursor.hpp"
+#include "trace/capture/process_groups.hpp"
 
 namespace optally::capture {
 namespace {
@@ -50,16 +51,16 @@ void add_earlier_graphs(const GraphNodesBlock& block, trace::GraphNodes& nodes, 
   }
 }
 
-/// Runs all images' cursors in time order.
+/// Runs some images' cursors in time order.
 class CursorMerge {
  public:
-  explicit CursorMerge(ReadState& state) {
-    for (const ImageMetadata& metadata : state.contents.images()) {
-      RunningImage& running = images_.emplace_back(state, metadata);
-      add_earlier_graphs(metadata.earlier_graphs, running.image.nodes, state.contents.catalog().names);
+  CursorMerge(ReadState& state, const ImageGroup& group) {
+    for (const ImageMetadata* metadata : group) {
+      RunningImage& running = images_.emplace_back(state, *metadata);
+      add_earlier_graphs(metadata->earlier_graphs, running.image.nodes, state.contents.catalog().names);
       add(running, std::make_unique<WindowCursor>(running.image));
       add(running, call_cursor(running.image));
-      for (const auto& [log, chunks] : metadata.image->logs) add(running, log_cursor(running.image, chunks));
+      for (const auto& [log, chunks] : metadata->image->logs) add(running, log_cursor(running.image, chunks));
     }
   }
 
@@ -131,17 +132,33 @@ class CaptureSource : public trace::Source {
   const trace::Catalog& catalog() const override { return contents_.catalog(); }
 
   void read(const trace::Sink& sink) override {
-    bytes_read_ = 0;
-    trace::Batcher out(sink);
-    ReadState state{index_, contents_, out, bytes_read_};
-    CursorMerge(state).run();
-    out.flush();
-    if (!std::exchange(was_read_, true)) add_losses(state);
+    ImageGroup all;
+    for (const ImageMetadata& metadata : contents_.images()) all.push_back(&metadata);
+    read_each({all}, sink);
+  }
+
+  void read_in_groups(const trace::Sink& sink) override {
+    // Finding the groups takes a pass over the GPU records, which would cost a small job more than it gains.
+    constexpr size_t most_read_together = 8;
+    if (contents_.images().size() <= most_read_together) return read(sink);
+    read_each(independent_groups(index_, contents_), sink);
   }
 
   double progress() const override { return static_cast<double>(bytes_read_) / static_cast<double>(bytes_); }
 
  private:
+  void read_each(const std::vector<ImageGroup>& groups, const trace::Sink& sink) {
+    bytes_read_ = 0;
+    trace::Batcher out(sink);
+    ReadState state{index_, contents_, out, bytes_read_};
+    for (const ImageGroup& group : groups) {
+      state.now = 0;
+      CursorMerge(state, group).run();
+    }
+    out.flush();
+    if (!std::exchange(was_read_, true)) add_losses(state);
+  }
+
   void add_losses(const ReadState& state) {
     contents_.catalog().losses.launches_without_record = state.launches_without_record;
     contents_.catalog().losses.ignored_events = state.unknown_events + contents_.unknown_blocks();

@@ -8,6 +8,7 @@
 #include "trace/export/projection.hpp"
 #include "trace/export/tracks.hpp"
 #include "trace/graph_replay.hpp"
+#include "trace/open_totals.hpp"
 
 namespace optally::trace {
 namespace {
@@ -29,7 +30,7 @@ class Exporter {
   void write(const Batch& batch) {
     if (order_ == 0) write_header(choose_base(batch));
     names_.update();
-    open_.resize(catalog_.threads.size());
+    projections_.set_thread_count(catalog_.threads.size());
     for (const Event& event : batch.events) {
       visit_event(batch, event, *this);
       ++order_;
@@ -47,21 +48,18 @@ class Exporter {
   }
 
   /// A range is written when it ends, as one event with a duration.
-  void on_range_begin(const Event& event) { open_[event.thread].push_back({event, order_}); }
+  void on_range_begin(const Event& event) {
+    if (event.index >= open_.size()) open_.resize(event.index + 1);
+    open_[event.index] = {event, order_};
+    projections_.begin(event.thread, event.index);
+  }
 
   void on_range_end(const Event& end) {
-    std::vector<UnwrittenRange>& open = open_[end.thread];
-    auto range = open.end() - 1;
-    while (range->begin.index != end.index) --range;
-    UnwrittenRange* const outer = range == open.begin() ? nullptr : &range[-1];
-    const UnwrittenRange* const still_open = range + 1 == open.end() ? outer : &open.back();
-    write_range(*range, end, still_open ? still_open->begin.time : INT64_MIN);
-
-    // Work goes to the innermost range, and is passed outwards as ranges end. Those that outlast this one keep theirs.
-    for (auto inner = range + 1; inner != open.end(); ++inner) range->projection.add(inner->projection);
-    write_projection(range->begin.name, range->projection);
-    if (outer) outer->projection.add(range->projection);
-    open.erase(range);
+    const UnwrittenRange& range = open_[end.index];
+    const Projection projection = projections_.end(end.thread, end.index);
+    const uint32_t still_open = projections_.innermost(end.thread);
+    write_range(range, end, still_open != no_range ? open_[still_open].begin.time : INT64_MIN);
+    write_projection(range.begin.name, projection);
   }
 
   void on_mark(const Event& mark) {
@@ -80,10 +78,12 @@ class Exporter {
     if (event.time != call.start) out_.members("made after ns", event.time - call.start);
     end_event();
 
-    Projection* const innermost = open_[event.thread].empty() ? nullptr : &open_[event.thread].back().projection;
+    const uint32_t innermost = projections_.innermost(event.thread);
     for (const GpuRecord& record : records) {
       TrackPair& stream = write_record(record, &launch);
-      if (record.timed && innermost) innermost->add(&stream, {record.start, record.end});
+      if (record.timed && innermost != no_range) {
+        projections_.own(event.thread, innermost).add(&stream, {record.start, record.end});
+      }
     }
     if (GraphReplay::has_captured_ranges(records)) write_replayed_ranges(records);
   }
@@ -102,10 +102,11 @@ class Exporter {
   void on_orphan(const Event&, const GpuRecord& record) { write_record(record, nullptr); }
 
  private:
+  static constexpr uint32_t no_range = OpenTotals<Projection>::no_slot;
+
   struct UnwrittenRange {
     Event begin;
-    uint64_t order;
-    Projection projection;
+    uint64_t order = 0;
   };
 
   struct Launch {
@@ -255,8 +256,9 @@ class Exporter {
   ExportedNames names_;
   Tracks tracks_;
   GraphReplay replay_;
-  /// By thread, in the order they began.
-  std::vector<std::vector<UnwrittenRange>> open_;
+  /// By Event::index.
+  std::vector<UnwrittenRange> open_;
+  OpenTotals<Projection> projections_;
   Nanos base_ = 0;
   /// How many events have been visited.
   uint64_t order_ = 0;
@@ -266,8 +268,8 @@ class Exporter {
 }  // namespace
 
 void export_trace(Source& source, const std::filesystem::path& path, bool replace,
-                  const std::function<void(double)>& progress) {
-  ExportFile file(path, replace);
+                  const std::function<void(double)>& progress, MakeGzipWriter make_gzip) {
+  ExportFile file(path, replace, make_gzip);
   JsonWriter out(JsonWriter::Style::compact, ExportFile::piece_bytes,
                  [&](std::string& piece) { file.write_in_background(piece); });
   Exporter exporter(source.catalog(), out);

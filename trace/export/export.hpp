@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 
+#include "trace/export/zlib_writer.hpp"
 #include "trace/source.hpp"
 
 namespace optally::trace {
@@ -11,6 +12,6 @@ namespace optally::trace {
 /// The file is written whole or not at all, and an existing one is replaced only if `replace` is true. Memory does not
 /// grow with the number of events. `progress`, if given, is told now and then what share is done.
 void export_trace(Source& source, const std::filesystem::path& path, bool replace,
-                  const std::function<void(double)>& progress = {});
+                  const std::function<void(double)>& progress = {}, MakeGzipWriter make_gzip = make_zlib_writer);
 
 }  // namespace optally::trace

@@ -5,9 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "trace/output_file.hpp"
-
-struct z_stream_s;  // NOLINT(readability-identifier-naming)
+#include "trace/gzip_writer.hpp"
 
 namespace optally::trace {
 
@@ -16,7 +14,7 @@ class ExportFile {
  public:
   static constexpr size_t piece_bytes = 2 << 20;
 
-  ExportFile(const std::filesystem::path& path, bool replace);
+  ExportFile(const std::filesystem::path& path, bool replace, MakeGzipWriter make_gzip);
 
   /// Takes `piece`, and leaves a used buffer in its place.
   void write_in_background(std::string& piece);
@@ -26,7 +24,7 @@ class ExportFile {
   void write(std::string_view bytes, bool last);
 
   OutputFile file_;
-  std::unique_ptr<z_stream_s, void (*)(z_stream_s*)> gzip_;
+  std::unique_ptr<GzipWriter> gzip_;
   std::string writing_;
   /// Last, so that it waits for the writing thread before anything else is destroyed.
   std::future<void> written_;

@@ -1,7 +1,5 @@
 find_package(simdjson REQUIRED)
 find_package(SQLite3 REQUIRED)
-find_path(OPTALLY_ISAL_INCLUDE_DIR isa-l/igzip_lib.h REQUIRED)
-find_library(OPTALLY_ISAL_LIBRARY isal REQUIRED)
 
 add_library(optally_import STATIC
   database.cpp
@@ -27,8 +25,7 @@ add_library(optally_import STATIC
   trace_file.cpp
   written_order.cpp
 )
-optally_layer(optally_import USES optally_capture optally_graphs optally_json optally_normalise)
-target_include_directories(optally_import SYSTEM PRIVATE ${OPTALLY_ISAL_INCLUDE_DIR})
+optally_layer(optally_import USES optally_capture optally_graphs optally_isal optally_json optally_normalise)
 target_link_libraries(optally_import PRIVATE
-  nlohmann_json::nlohmann_json simdjson::simdjson SQLite3::SQLite3 Threads::Threads ${OPTALLY_ISAL_LIBRARY}
+  nlohmann_json::nlohmann_json simdjson::simdjson SQLite3::SQLite3 Threads::Threads
 )

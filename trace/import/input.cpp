@@ -5,16 +5,12 @@
 
 #include <system_error>
 
+#include "trace/isal/upper_registers.hpp"
+
 namespace optally::trace {
 namespace {
 
 constexpr size_t block_bytes = 64 << 10;
-
-/// ISA-L's assembly returns with the upper halves of the vector registers in use. Until they are cleared, SSE code runs
-/// up to five times slower on this thread, and on any that it starts.
-void clear_upper_registers() {
-  if (__builtin_cpu_supports("avx")) asm volatile("vzeroupper");
-}
 
 uint64_t add_to_checksum(uint64_t checksum, std::span<const char> bytes) {
   checksum = crc64_ecma_refl(checksum, reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());

@@ -11,6 +11,7 @@
 #include "trace/export/lanes.hpp"
 #include "trace/export/merged_source.hpp"
 #include "trace/import/open.hpp"
+#include "trace/isal/isal_writer.hpp"
 
 using namespace optally::test;
 using namespace optally::trace;
@@ -38,7 +39,7 @@ TEST_CASE("an export reads back as the same events and catalog") {
     // The long ones span several batches and chunks; the first is empty.
     RandomSource source(seed, seed % 20 == 19 ? 12000 : seed * 5);
     const auto path = scratch / (seed % 2 == 0 ? "trace.json" : "trace.json.gz");
-    export_trace(source, path, true);
+    export_trace(source, path, true, {}, seed % 8 < 4 ? make_zlib_writer : make_isal_writer);
     const auto copy = open_trace(path);
     require_same(transcript(*copy), transcript(source));
     REQUIRE(copy->catalog().operators.size() == 1);
@@ -100,6 +101,19 @@ TEST_CASE("ranges that nest stay in one lane, however many there are") {
   }
   CHECK(highest == 0);
   CHECK(lanes.place({2'900'000, 3'000'000}) == 1);
+}
+
+TEST_CASE("slices that overlap by the hundred nest in their lanes, and free lanes are used again") {
+  std::mt19937 random(1);
+  Lanes lanes;
+  std::map<size_t, std::vector<Interval>> placed;
+  for (Nanos start = 0; start < 20'000; ++start) {
+    const Interval slice{start, start + 300 + static_cast<Nanos>(random() % 100)};
+    placed[lanes.place(slice)].push_back(slice);
+  }
+  // At most 400 run at once.
+  CHECK(placed.size() <= 400);
+  for (const auto& [lane, slices] : placed) CHECK(nest(slices));
 }
 
 TEST_CASE("an export cut anywhere after its header yields what it has") {

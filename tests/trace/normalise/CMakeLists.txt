@@ -1,0 +1,1 @@
+optally_test(normalise SOURCES spill_test.cpp LIBRARIES optally_normalise)
