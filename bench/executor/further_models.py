@@ -85,9 +85,8 @@ def whisper_encoder() -> Example:
     return by_name(model, {"input_features": torch.randn(1, 80, 3000)})
 
 
-def segformer() -> Example:
-    model = from_config("AutoModelForSemanticSegmentation", "segformer", num_labels=19)
-    return by_name(model, {"pixel_values": torch.randn(1, 3, 256, 256)})
+def vision(kind: str, family: str, side: int) -> Example:
+    return by_name(from_config(kind, family, num_labels=19), {"pixel_values": torch.randn(1, 3, side, side)})
 
 
 def classifier(name: str) -> Example:
@@ -104,14 +103,15 @@ PROFILED: dict[str, Callable[[], Example]] = {
     "whisper_encoder": whisper_encoder,
     "swin_t": lambda: classifier("swin_t"),
     "googlenet": lambda: classifier("googlenet"),
+    "densenet169": lambda: classifier("densenet169"),
     "squeezenet1_1": lambda: classifier("squeezenet1_1"),
     "shufflenet_v2_x1_0": lambda: classifier("shufflenet_v2_x1_0"),
 }
 # These show whether speed carries over to other models, for as long as nobody profiles them to improve the executor.
 HELD_OUT: dict[str, Callable[[], Example]] = {
     "pythia_decode": lambda: decode("gpt_neox", 384, num_hidden_layers=6, **PYTHIA),
-    "segformer_b0": segformer,
-    "densenet169": lambda: classifier("densenet169"),
+    "segformer_b0": lambda: vision("AutoModelForSemanticSegmentation", "segformer", 256),
+    "hgnet_v2": lambda: vision("AutoModelForImageClassification", "hgnet_v2", 224),
 }
 
 

@@ -164,7 +164,7 @@ def winograd_convolutions(model):
     """Odd sides, any padding and channels that fill no vector. The last has several chunks of tiles."""
     for batch, height, width in [
         *((*numbers(model, 1, 3, 1), *numbers(model, 12, 19, 2)) for _ in range(8)),
-        (3, 77, 90),
+        (2, 41, 50),
     ]:
         inputs, outputs = numbers(model, 15, 40, 2)
         x = model.node("Conv", model.input(batch, 2, height, width), model.weight(inputs, 2, 1, 1))

@@ -107,3 +107,9 @@ def test_a_nan_reaches_only_the_windows_that_hold_it(run, tmp_path):
     (actual,) = run(path, model.inputs, [y], "--optimize")
     assert np.isnan(actual).sum() == 4 + 9 + 9
     np.testing.assert_allclose(actual, reference(path, model.inputs)[1][y], atol=1e-3)
+
+
+def test_attention_with_shared_keys_and_values_is_fused_on_every_device(rows):
+    model = ModelBuilder()
+    fusion_cases.grouped_attention(model, queries=64, keys=64, size=64)
+    assert [row for row in rows(model, "--optimize", "--dtype", "fp16") if row.startswith("FusedAttention")]
