@@ -38,13 +38,14 @@ void keep_threads_busy(std::chrono::nanoseconds duration) {
 }
 
 bool may_choose_policy() {
-  return threads() > 1 && std::getenv("OMP_WAIT_POLICY") == nullptr && std::getenv("GOMP_SPINCOUNT") == nullptr;
+  const bool is_chosen = std::getenv("OMP_WAIT_POLICY") != nullptr || std::getenv("GOMP_SPINCOUNT") != nullptr;
+  return !is_chosen && threads() > 1 && threads() <= processors();
 }
 
 }  // namespace
 
 /// libgomp reads its wait policy once, before main(). But it spins only 100 times while it has more threads than there
-/// are processors, as its manual says under GOMP_SPINCOUNT. So this holds that many, asleep.
+/// are processors, as its manual says under GOMP_SPINCOUNT. So this holds the missing ones, asleep.
 class Contention::IdleTeam {
  public:
   IdleTeam() { started_.wait(); }
@@ -52,7 +53,7 @@ class Contention::IdleTeam {
 
  private:
   void sleep() {
-#pragma omp parallel num_threads(processors() + 1)
+#pragma omp parallel num_threads(size_)
     {
 #pragma omp master
       started_.count_down();
@@ -60,12 +61,13 @@ class Contention::IdleTeam {
     }
   }
 
+  int size_ = processors() - threads() + 2;  ///< libgomp does not count a team's leader.
   std::latch started_{1};
   std::latch dismissed_{1};
   std::jthread leader_{[this] { sleep(); }};
 };
 
-bool Contention::Period::is_disturbed() const { return waited > 2ms && waited > elapsed / 10; }
+bool Contention::Period::is_disturbed() const { return slept || (waited > 2ms && waited > elapsed / 10); }
 
 Contention::Period& Contention::Period::operator+=(const Period& other) {
   elapsed += other.elapsed;
@@ -73,7 +75,10 @@ Contention::Period& Contention::Period::operator+=(const Period& other) {
   return *this;
 }
 
-Contention::Contention() : waits_(run_queue_waits()) { window_start_ = Clock::now(); }
+Contention::Contention() : waits_(run_queue_waits()) {
+  window_start_ = Clock::now();
+  if (may_choose_policy()) idle_team_ = std::make_unique<IdleTeam>();
+}
 
 Contention::~Contention() = default;
 
@@ -86,7 +91,7 @@ void Contention::adapt() {
 
 void Contention::restart() {
   respond_to(end_window());
-  period_ = {};
+  period_ = {.slept = idle_team_ != nullptr};
 }
 
 Contention::Period Contention::period() { return period_ += end_window(); }
@@ -98,6 +103,7 @@ void Contention::respond_to(const Period& latest) {
     idle_team_.reset();
   } else if (!idle_team_) {
     idle_team_ = std::make_unique<IdleTeam>();
+    period_.slept = true;
   }
   next_trial_ = Clock::now() + 500ms;
 }
@@ -113,10 +119,11 @@ Contention::Period Contention::end_window() {
 /// Waits alone do not show that: the scheduler may wake a thread on the processor of the one that woke it, though
 /// others are idle. It spreads threads that stay busy.
 bool Contention::processors_are_taken() {
-  keep_threads_busy(shortest_window / 2);
-  end_window();
-  keep_threads_busy(shortest_window);
-  return end_window().is_disturbed();
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    keep_threads_busy(shortest_window);
+    if (!end_window().is_disturbed()) return false;
+  }
+  return true;
 }
 
 }  // namespace optally::ops::cpu

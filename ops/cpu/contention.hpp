@@ -18,20 +18,22 @@ class Contention {
 
   struct Period {
     Duration elapsed{};
-    Duration waited{};  ///< How long the most delayed thread was ready to run, and had no processor.
+    Duration waited{};   ///< How long the most delayed thread was ready to run, and had no processor.
+    bool slept = false;  ///< Whether the threads were kept from spinning.
 
-    /// Whether it waited for longer than the system's own chores explain.
+    /// Whether they slept, or one waited for longer than the system's own chores explain.
     bool is_disturbed() const;
     Period& operator+=(const Period& other);
   };
 
+  /// The threads sleep until the first restart(), since loading a graph gains little from spinning.
   Contention();
   ~Contention();
 
-  /// For the gaps between pieces of work. It mostly returns at once, but on a busy machine can take 30 ms.
+  /// For the gaps between pieces of work. It mostly returns at once, but on a busy machine can take 60 ms.
   void adapt();
 
-  /// Adapts to what has happened so far, and starts a new period.
+  /// Adapts to what has happened so far, and starts a new period. The first call takes 20 ms or more.
   void restart();
 
   /// Since the restart, without the time spent in adapt().
