@@ -1,11 +1,10 @@
 #include <optally/tracer.h>
 
-#include <cmath>
-
 #include "cli/api_option.hpp"
 #include "cli/report_options.hpp"
 #include "cli/saved_outputs.hpp"
 #include "cli/temporary_capture.hpp"
+#include "cli/terminal.hpp"
 #include "cli/training_options.hpp"
 #include "ops/core/error.hpp"
 #include "ops/core/require.hpp"
@@ -107,12 +106,8 @@ int run(const RunOptions& options, const ReportOptions& report) try {
       outputs.emplace(options.outputs_folder, session.outputs(), report.force, roles);
     session.run(options.warmup, options.iterations);
     runtime::check_tracer(optally_stop());
+    if (const std::string problem = session.diagnose(); !problem.empty()) print_error(problem, "optally: warning: ");
     if (outputs) outputs->write();
-    if (session_choices.training && !std::isfinite(session.loss())) {
-      fmt::print(stderr,
-                 "optally: the loss has become {}; try a lower --learning-rate, or in fp16 a lower --loss-scale\n",
-                 session.loss());
-    }
   }
   const auto print_report = [&] { printer.print(*trace::open_capture(optally_capture_path())); };
   if (capture) {

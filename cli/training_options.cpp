@@ -52,7 +52,7 @@ std::shared_ptr<const std::optional<runtime::TrainingOptions>> add_training_opti
   add_number(
       "--loss-scale", &TrainingOptions::loss_scale, "above 0",
       [](float value) { return std::isnormal(value) && value > 0; },
-      "Multiplies gradients until the update; by default 256 in fp16, else 1");
+      "Multiplies gradients until the update; by default found by trial in fp16, else 1");
   app.add_option_function<std::vector<std::string>>(
          "--freeze", [=](const std::vector<std::string>& patterns) { training().frozen = patterns; },
          "Do not train the weights whose names match, as in 'conv1.*'")

@@ -1,5 +1,6 @@
 #include "runtime/apply_passes.hpp"
 
+#include "ops/cpu/keep_nan.hpp"
 #include "runtime/passes/passes.hpp"
 
 namespace optally::runtime {
@@ -18,12 +19,16 @@ void apply_passes(Graph& graph, const SessionOptions& options, ops::Backend& bac
     add_training(graph, *options.training, target, options.precision);
   } else if (options.optimize) {
     fold_into_weights(graph);
-    fuse_attention(graph, backend, options.precision);
+    if (!options.keep_nan) fuse_attention(graph, backend, options.precision);
   }
   if (options.precision) set_precision(graph, *options.precision);
   if (options.optimize) {
     drop_identities(graph);
-    fuse_epilogues(graph);
+    // cuDNN and cuBLASLt do not promise that an epilogue keeps a NaN.
+    if (!options.keep_nan || backend.is_host()) fuse_epilogues(graph);
+  }
+  if (options.keep_nan && backend.is_host()) {
+    for (Node& node : graph.nodes) node.attributes[ops::cpu::keep_nan] = "";
   }
 }
 

@@ -3,15 +3,15 @@
 #include <optally/tracer.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "ops/core/error.hpp"
 #include "ops/cpu/backend.hpp"
-#include "runtime/apply_passes.hpp"
+#include "runtime/checks/loss_scale.hpp"
 #include "runtime/cpu_ceilings.hpp"
 #include "runtime/describe.hpp"
-#include "runtime/executor/executor.hpp"
 #include "runtime/load/load.hpp"
-#include "runtime/load/npy.hpp"
+#include "runtime/plan.hpp"
 #include "runtime/training_log.hpp"
 
 namespace optally::runtime {
@@ -50,6 +50,10 @@ void describe_run(const SessionOptions& options, const ops::Backend& backend, co
   set_property("dtype", precision_name(executor.graph(), backend.uses_tf32()));
   if (!executor.graph().dims.empty()) set_property("dims", describe_dimensions(executor.graph().dims));
   if (options.optimize) set_property("optimized", "1");
+  if (options.keep_nan) set_property("keeps_nan", "1");
+  if (options.training && loss_scale_of(executor.graph()) != 1) {
+    set_property("loss_scale", fmt::format("{}", static_cast<double>(loss_scale_of(executor.graph()))));
+  }
   if (on_cpu) set_property("threads", std::to_string(ops::cpu::threads()));
 
   describe(executor, on_cpu);
@@ -59,8 +63,6 @@ void describe_run(const SessionOptions& options, const ops::Backend& backend, co
 
 Session::Session(const SessionOptions& options) {
   if (options.threads > 0) ops::cpu::set_threads(options.threads);
-  Graph graph;
-  std::optional<ops::Tensor> target;
   {
     const Range phase(RangeName::phase("load"));
     {
@@ -74,28 +76,19 @@ Session::Session(const SessionOptions& options) {
       describe_ceilings(backend_->device_name());
     }
     const Range work(RangeName("read graph"));
-    LoadOptions load{options.dims};
-    for (const auto& [name, path] : options.input_files) load.given[name] = read_npy(path);
-    if (options.training) {
-      load.train = true;
-      load.frozen = options.training->frozen;
-      if (const auto given = load.given.extract(target_name)) target = given.mapped();
-    }
-    graph = load_graph(options.graph, load);
+    plan_ = std::make_unique<Plan>(options, *backend_);
   }
   const Range phase(RangeName::phase("plan"));
-  {
-    const Range work(RangeName("prepare kernels"));
-    apply_passes(graph, options, *backend_, target);
-    executor_ = std::make_unique<Executor>(std::move(graph), *backend_);
-    describe_run(options, *backend_, *executor_);
-    if (options.training && options.keep_results) log_ = std::make_unique<TrainingLog>(*executor_);
-  }
+  plan_->prepare();
+  Executor& executor = plan_->executor();
+  describe_run(plan_->options(), *backend_, executor);
+  start_log();
+  if (log_) logged_ = log_->results();
   if (!options.optimize || backend_->is_host()) return;
   // A replay opens no ranges on the host, so without GPU records no operator would have a row.
   if (optally_traces_gpu() != 0) {
-    executor_->dry_run();
-    executor_->capture_graph();
+    executor.dry_run();
+    executor.capture_graph();
   } else {
     set_property("replay_skipped", "1");
   }
@@ -111,19 +104,56 @@ void Session::run(int64_t warmup, int64_t iterations) {
     for (int64_t i = 0; i < count; ++i) {
       if (contention_) contention_->adapt();
       const Range range(iteration);
-      if (log_) {
-        log_->step();
-      } else {
-        executor_->run();
-      }
+      step();
     }
   }
   if (contention_) describe_contention(contention_->period());
-  if (log_) log_->finish();
+  finish_log();
 }
 
-const std::vector<Value>& Session::outputs() const { return log_ ? log_->results() : executor_->outputs(); }
+void Session::start_log() {
+  const SessionOptions& options = plan_->options();
+  if (options.training && options.keep_results) log_ = std::make_unique<TrainingLog>(plan_->executor());
+}
 
-float Session::loss() const { return executor_->outputs()[0].tensor.values<float>()[0]; }
+void Session::step() {
+  if (log_) {
+    log_->step();
+  } else {
+    plan_->executor().run();
+  }
+  if (!plan_->options().training) return;
+  const bool is_finite = std::isfinite(plan_->executor().outputs()[0].tensor.values<float>()[0]);
+  if (steps_++ == finite_steps_ && is_finite) ++finite_steps_;
+}
+
+void Session::finish_log() {
+  if (!log_) return;
+  log_->finish();
+  for (size_t i = 0; i < logged_.size(); ++i) logged_[i].tensor = log_->results()[i].tensor;
+  log_.reset();
+}
+
+const std::vector<Value>& Session::outputs() const { return logged_.empty() ? plan_->executor().outputs() : logged_; }
+
+std::string Session::diagnose_training() {
+  if (plan_->has_trained_finitely()) return plan_->describe_bad_weight();
+  if (!plan_->options().keep_nan) {
+    // The quick kernels may have hidden the NaN from the loss, so the losses and weights that are saved come from
+    // these.
+    plan_->keep_nan();
+    start_log();
+    finite_steps_ = 0;
+    for (const int64_t steps = std::exchange(steps_, 0); steps_ < steps;) step();
+    finish_log();
+  }
+  return plan_->describe_divergence(finite_steps_);
+}
+
+std::string Session::diagnose() {
+  std::string problem = plan_->options().training ? diagnose_training() : plan_->describe_bad_output();
+  if (!problem.empty()) set_property("not_finite", problem);
+  return problem;
+}
 
 }  // namespace optally::runtime

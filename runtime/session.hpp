@@ -10,7 +10,7 @@
 
 namespace optally::runtime {
 
-class Executor;
+class Plan;
 class TrainingLog;
 
 struct SessionOptions {
@@ -23,6 +23,7 @@ struct SessionOptions {
   bool optimize = false;
   std::optional<TrainingOptions> training;
   bool keep_results = false;  ///< A training run keeps its gradients and weights for outputs().
+  bool keep_nan = false;      ///< Slower kernels run in place of those that could turn a NaN into a number.
 };
 
 /// A profiled run of one graph: its phases as ranges in the NVTX domain "optally", and its facts given to the tracer,
@@ -36,17 +37,26 @@ class Session {
   /// Goes through the phases "warm-up" and "timed".
   void run(int64_t warmup, int64_t iterations);
 
-  /// The graph's, or what a training run keeps. Names are there from the start, and values after run().
+  /// The graph's, or what a training run keeps. Names are there from the start, and values after diagnose().
   const std::vector<Value>& outputs() const;
 
-  /// Of a training run's latest step.
-  float loss() const;
+  /// Says which output, loss or weight is not finite after run(), and where that starts. Empty if all are finite. It
+  /// may run the graph again, so call it with the tracer stopped.
+  std::string diagnose();
 
  private:
+  void start_log();
+  void step();
+  void finish_log();
+  std::string diagnose_training();
+
   std::unique_ptr<ops::Backend> backend_;
   std::unique_ptr<ops::cpu::Contention> contention_;  ///< Only on the CPU.
-  std::unique_ptr<Executor> executor_;
+  std::unique_ptr<Plan> plan_;
   std::unique_ptr<TrainingLog> log_;
+  std::vector<Value> logged_;  ///< The results of the log, which may be replaced.
+  int64_t steps_ = 0;
+  int64_t finite_steps_ = 0;  ///< How many training steps came before the first whose loss was not finite.
 };
 
 }  // namespace optally::runtime

@@ -1,11 +1,10 @@
 #include "runtime/training_log.hpp"
 
-#include <algorithm>
-#include <cmath>
 #include <set>
 
 #include "ops/core/require.hpp"
 #include "ops/cpu/backend.hpp"
+#include "runtime/checks/extremes.hpp"
 
 namespace optally::runtime {
 namespace {
@@ -17,10 +16,6 @@ ops::Tensor unscaled(const ops::Tensor& gradient, float scale) {
   ops::Tensor scaled = ops::cpu::converted(gradient, DType::float32);
   return scale == 1 ? scaled
                     : ops::cpu::evaluate({"Div", {}, {scaled, ops::make_scalar(DType::float32, scale)}, {scaled}})[0];
-}
-
-bool is_finite(const ops::Tensor& tensor) {
-  return std::ranges::all_of(tensor.values<float>(), [](float value) { return std::isfinite(value); });
 }
 
 }  // namespace
@@ -47,16 +42,17 @@ size_t TrainingLog::add_result(const std::string& name) {
 
 void TrainingLog::step() {
   if (losses_.empty()) {
-    executor_.run([&](const Node& node) {
+    const auto save_gradient = [&](const Node& node) {
       if (!gradients_.contains(&node)) return;
       static const RangeName name("save gradients");
       const Range range(name);
       const float scale = executor_.graph().operation(node).real("loss_scale");
       Value& result = results_[gradients_[&node]];
       result.tensor = unscaled(executor_.read(node.inputs[0]), scale);
-      ops::require(scale <= 1 || is_finite(result.tensor),
+      ops::require(scale <= 1 || find_extremes(result.tensor).is_finite(),
                    "{} overflows at a loss scale of {}; give a lower --loss-scale", result.name, scale);
-    });
+    };
+    executor_.run({.before = save_gradient});
   } else {
     executor_.run();
   }

@@ -20,6 +20,7 @@ add_library(optally_ops_cpu STATIC
   dilated_gradient.cpp
   gemm.cpp
   gemv.cpp
+  keep_nan.cpp
   kernels.cpp
   onednn.cpp
   post_ops.cpp

@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "ops/cpu/gemm_conv.hpp"
+#include "ops/cpu/keep_nan.hpp"
 #include "ops/cpu/primitives.hpp"
 
 // Declared here because omp.h belongs to the compiler, and clang-tidy cannot parse GCC's.
@@ -33,6 +34,7 @@ class CpuBackend final : public Backend {
   std::function<void()> capture_graph(std::function<void()> work) override { return work; }
 
   Kernel prepare(const Operation& operation) override {
+    if (operation.has(keep_nan)) return prepare_keeping_nan(*this, operation);
     std::optional<Kernel> kernel = onednn_kernel(operation, options_);
     return kernel ? std::move(*kernel) : own_kernel(operation);
   }
@@ -75,7 +77,7 @@ std::vector<Tensor> evaluate(const Operation& operation) {
     result.data = memory;
   }
   if (operation.writes()) {
-    const Kernel kernel = backend.prepare(operation);
+    const Kernel kernel = prepare_keeping_nan(backend, operation);
     kernel.launch({inputs, outputs, allocate_host(kernel.workspace_bytes).get()});
   }
   return results;

@@ -27,7 +27,7 @@ struct MaxPool {
 
   template <class T, int Width>
   OPTALLY_HOST_DEVICE static void add(Slice<Width> slice, Pack<T, Width>& best, const Pack<T, Width>& tap) {
-    slice.for_each([&](int i) { best[i] = math::max_number(best[i], tap[i]); });
+    slice.for_each([&](int i) { best[i] = math::max(best[i], tap[i]); });
   }
 };
 

@@ -18,6 +18,12 @@ std::vector<std::string> list_warnings(const TraceInfo& info, const AnalysisGaps
   if (!losses.gpu_traced && std::ranges::none_of(losses.notes, says_why_untraced)) {
     lines.emplace_back("GPU work was not traced, so any that ran is missing from this report.");
   }
+  if (const auto problem = info.property("not_finite"); !problem.empty()) {
+    lines.push_back(fmt::format("Do not trust the results: {}.", problem));
+  }
+  if (info.property("keeps_nan") == "1") {
+    lines.emplace_back("The graph meets NaNs or infinities, so slower kernels that keep them ran, with less fusion.");
+  }
   if (info.property("replay_skipped") == "1") {
     lines.emplace_back(
         "--optimize did not replay a CUDA graph, since GPU work was not traced: kernels were launched one by one.");

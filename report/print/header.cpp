@@ -215,6 +215,7 @@ HeaderLines header_lines(const ReportContext& context) {
   HeaderLines lines;
   add_line(lines, "Profile", {context.name, context.summary.setup, std::string(profile.info.property("label"))});
   add_line(lines, "Dimensions", {std::string(profile.info.property("dims"))});
+  add_line(lines, "Loss scale", {std::string(profile.info.property("loss_scale"))});
   add_selection(lines, context);
   add_device(lines, context);
   add_iterations(lines, profile);

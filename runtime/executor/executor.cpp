@@ -147,7 +147,7 @@ ops::Tensor Executor::read(ValueId id) const {
   return copy;
 }
 
-void Executor::dry_run() {
+void Executor::dry_run(const Watcher& watcher) {
   static const RangeName name("keep weights");
   std::map<ValueId, ops::Tensor> before;
   for (ValueId id = 0; id < weights_.size(); ++id) {
@@ -155,7 +155,7 @@ void Executor::dry_run() {
     const Range range(name);
     before[id] = read(id);
   }
-  run();
+  run(watcher);
   for (const auto& [id, tensor] : before) {
     const Range range(name);
     backend_.upload(address(id), tensor.data.get(), tensor.bytes());
@@ -176,35 +176,37 @@ void Executor::run() {
   backend_.synchronize();
 }
 
-void Executor::run(const std::function<void(const Node&)>& before) {
-  launch(before);
+void Executor::run(const Watcher& watcher) {
+  launch(watcher);
   backend_.synchronize();
 }
 
-void Executor::launch(const std::function<void(const Node&)>& before) const {
+void Executor::launch(const Watcher& watcher) const {
   for (const Transfer& transfer : uploads_) {
     const Range range(transfer.range);
     backend_.upload(transfer.device, transfer.host, transfer.bytes);
   }
-  launch_nodes(before);
+  launch_nodes(watcher);
   for (const Transfer& transfer : downloads_) {
     const Range range(transfer.range);
     backend_.download(transfer.host, transfer.device, transfer.bytes);
   }
 }
 
-void Executor::launch_nodes(const std::function<void(const Node&)>& before) const {
+void Executor::launch_nodes(const Watcher& watcher) const {
   OpenModules modules;
   for (size_t i = 0; i < prepared_nodes_.size(); ++i) {
     const PreparedNode& prepared = prepared_nodes_[i];
-    if (before) before(graph_.nodes[i]);
-    modules.apply(module_changes_[i]);
-    const Range range(prepared.range);
+    if (watcher.before) watcher.before(graph_.nodes[i]);
+    if (!watcher.is_trial) modules.apply(module_changes_[i]);
     try {
+      std::optional<Range> range;
+      if (!watcher.is_trial) range.emplace(prepared.range);
       if (prepared.kernel.launch) prepared.kernel.launch({prepared.inputs, prepared.outputs, workspace_.get()});
     } catch (const std::exception& error) {
       throw ops::DeviceError(subject(graph_.nodes[i]) + ": " + error.what());
     }
+    if (watcher.after) watcher.after(graph_.nodes[i]);
   }
 }
 

@@ -7,6 +7,13 @@
 
 namespace optally::runtime {
 
+/// Calls around each node of an iteration. They may read() that node's inputs before it, and its outputs after it.
+struct Watcher {
+  std::function<void(const Node&)> before;
+  std::function<void(const Node&)> after;
+  bool is_trial = false;  ///< The nodes get no ranges, so that reports do not count the iteration as calls of theirs.
+};
+
 /// Runs a graph on a back end, each node inside an NVTX range, and that inside the ranges of its modules.
 class Executor {
  public:
@@ -23,14 +30,14 @@ class Executor {
   /// One iteration. It waits for the device once, at the end.
   void run();
 
-  /// One iteration that is not a replay, with a call before each node. It may read() that node's inputs.
-  void run(const std::function<void(const Node&)>& before);
+  /// One iteration that is not a replay.
+  void run(const Watcher& watcher);
 
   /// A copy on the host of what a value holds now, in its own type and layout. It waits for the device.
   ops::Tensor read(ValueId id) const;
 
-  /// Runs one iteration and then restores the weights and optimiser state, as a warm-up before capture_graph().
-  void dry_run();
+  /// Runs one iteration and then restores the weights and optimiser state.
+  void dry_run(const Watcher& watcher = {});
 
   /// Captures an iteration as a CUDA graph, which later ones replay. One must have run before. The NVTX ranges around
   /// the nodes are open during capture, so the tracer can attribute the replayed kernels.
@@ -60,8 +67,8 @@ class Executor {
     int64_t bytes;
   };
 
-  void launch(const std::function<void(const Node&)>& before = nullptr) const;
-  void launch_nodes(const std::function<void(const Node&)>& before) const;
+  void launch(const Watcher& watcher = {}) const;
+  void launch_nodes(const Watcher& watcher) const;
   void prepare_nodes();
   void* place(ValueId id);
   std::shared_ptr<void> place_weight(const Value& value);

@@ -10,7 +10,7 @@ namespace {
 using ops::DType;
 using ops::real;
 
-/// Lifts small gradients into float16's range, and leaves room for gradients of weights up to 255.
+/// Where the trials start. It lifts small gradients into float16's range, and leaves room for those up to 255.
 constexpr float float16_loss_scale = 256;
 
 bool is_float16(const Value& value) { return value.tensor.dtype == DType::float16; }

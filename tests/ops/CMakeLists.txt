@@ -2,7 +2,8 @@ optally_test(ops SOURCES indexer_test.cpp kernels_test.cpp onednn_test.cpp tunin
 optally_unity_build(test_ops)
 add_test(NAME ops_avx2 COMMAND test_ops [packing])
 set_tests_properties(ops_avx2 PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2)
-optally_pytest(operators test_nodes.py test_operators.py test_loading.py test_dimensions.py test_optimize.py test_precision.py)
+optally_pytest(operators test_nodes.py test_operators.py test_loading.py test_dimensions.py test_optimize.py test_precision.py
+  test_wrong_results.py)
 optally_pytest(models test_models.py)
 
 if(OPTALLY_CUDA)

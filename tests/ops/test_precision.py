@@ -34,6 +34,18 @@ def numbers_out_of_range(model):
     model.node("Log", model.input(8, low=1e5, high=1e7))
 
 
+def zero_rows_normalised(model):
+    """The ways in which exporters write x / max(norm, epsilon)."""
+    x = model.given(model.uniform([3, 8], -1, 1) * np.float32([[1], [0], [1]]))
+    epsilon, axes = number(model, 1e-12), model.constant([1])
+    for guard in ["Max", "Clip", "Add"]:
+        norm = model.node(guard, model.node("ReduceL2", x, axes), epsilon)
+        model.node("Div", x, norm)
+        model.node("Div", x, model.node("Expand", norm, model.constant([3, 8])))
+        squares = model.node(guard, model.node("ReduceSumSquare", x, axes), epsilon)
+        model.node("Mul", x, model.node("Reciprocal", model.node("Sqrt", squares)))
+
+
 def indices_as_floats(model):
     ids = model.node("Cast", model.given(np.float32([257, 1001, 2049, 4001])), to=7)
     model.node("Gather", model.weight(5000, 4), ids)
@@ -49,7 +61,16 @@ def rotary_angles(model):
 @pytest.mark.parametrize("options", [[], ["--optimize"]], ids=["plain", "optimized"])
 @pytest.mark.parametrize(("dtype", "tolerance"), [("fp16", 5e-3), ("bf16", 4e-2)])
 @pytest.mark.parametrize(
-    "fill", [large_squares, repeated_squares, two_masks, numbers_out_of_range, indices_as_floats, rotary_angles]
+    "fill",
+    [
+        large_squares,
+        repeated_squares,
+        zero_rows_normalised,
+        two_masks,
+        numbers_out_of_range,
+        indices_as_floats,
+        rotary_angles,
+    ],
 )
 def test_results_stay_near(run, tmp_path, fill, dtype, tolerance, options):
     model = ModelBuilder()

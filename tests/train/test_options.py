@@ -91,8 +91,30 @@ def test_training_options_need_train(optally, scores):
     assert "--train" in optally("run", scores(), "--optimizer", "adamw", status=2).stderr
 
 
-def test_a_loss_that_overflows_is_reported(optally, scores):
-    assert "the loss has become" in optally("run", scores(), "--train", "--loss", "mse", "--lr", "1e9").stderr
+def test_a_loss_that_overflows_is_reported(optally, device, scores):
+    """Each step multiplies the weights by about 10^9 / 30, so their squares overflow in the fourth."""
+    options = ["--train", "--device", device, "--loss", "mse", "--lr", "1e9"]
+    message = optally("run", scores(), *options).stderr
+    assert "the loss has become NaN or infinite in step 4, starting at node 'loss' (SquaredError)" in message
+
+
+def test_a_gradient_that_is_not_finite_is_reported_though_the_loss_was_finite(optally, device, scores):
+    path = scores("Sqrt", values=np.float32([[0, 2]]))
+    message = optally("run", path, "--train", "--device", device, "--warmup", 0, "--iterations", 1).stderr
+    assert "the weight 'w0' has become NaN or infinite in step 1, starting at node 'Sqrt1" in message
+
+
+@pytest.mark.parametrize("options", [[], ["--optimize"]], ids=["plain", "optimized"])
+def test_weights_of_nan_give_a_loss_of_nan(train, root, options):
+    given = {"conv1.W": np.full([32, 1, 5, 5], np.nan, np.float32)}
+    saved = train(root / "samples/mnist_cnn.json", "--dim", "batch=2", *options, given=given, steps=2)
+    assert np.isnan(saved["losses"]).all()
+
+
+def test_no_loss_is_finite_once_a_relu_gets_nan(train, scores):
+    """The root's slope at 0 is infinite, and Relu's is 0, so the first update makes a weight NaN."""
+    saved = train(scores("Sqrt", "Relu", values=np.float32([[0, 2]])), "--loss", "mse", steps=3)
+    assert np.isfinite(saved["losses"]).tolist() == [True, False, False]
 
 
 @pytest.mark.parametrize(("optimizer", "momentum"), [("sgd", 0), ("sgd", 0.5), ("adamw", 0.8)])
@@ -182,5 +204,19 @@ def test_nothing_passes_a_bound_that_16_bits_round(train, tmp_path, dtype):
 
 def test_a_gradient_that_overflows_fp16_is_not_saved(train, scores):
     path, given = scores(values=np.full((2, 3), 9000)), {"target": np.zeros((2, 3))}
-    assert "lower --loss-scale" in train(path, "--dtype", "fp16", given=given, status=2)
+    assert "lower --loss-scale" in train(path, "--dtype", "fp16", "--loss-scale", 256, given=given, status=2)
     assert train(path, "--dtype", "fp16", "--loss-scale", 1, given=given)["w0.grad"] == pytest.approx(3000, rel=1e-3)
+
+
+@pytest.mark.parametrize("factor", [1e-4, 1e-2, 3])
+def test_the_loss_scale_is_found_by_trial(train, optally, device, tmp_path, factor):
+    """At a scale of 256, the first gradient vanishes in fp16 and the last overflows."""
+    model = Model()
+    y = model.given(np.full((2, 3), 1000))
+    for _ in range(2):
+        y = model.node("Mul", y, model.constant(np.full(3, float(factor))))
+    path = model.save(tmp_path / "m.onnx", y)
+    target = np.full((2, 3), -1e-3 if factor == 1e-4 else 0)
+    saved = train(path, "--dtype", "fp16", "--lr", 0, "--loss", "mse", given={"target": target})
+    assert saved["w0.grad"] == pytest.approx((1000 * factor**2 - target) * factor**2 / 3, rel=1e-2, abs=0)
+    assert "Loss scale" in optally("run", path, "--train", "--device", device, "--dtype", "fp16", "--lr", 0).stdout

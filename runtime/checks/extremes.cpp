@@ -1,0 +1,18 @@
+#include "runtime/checks/extremes.hpp"
+
+#include "ops/cpu/backend.hpp"
+
+namespace optally::runtime {
+
+Extremes find_extremes(const ops::Tensor& tensor) {
+  if (info(tensor.dtype).kind != 'f' || tensor.elements() == 0) return {};
+  const ops::Tensor flat{tensor.dtype, {tensor.elements()}, ops::Layout::row_major, tensor.data};
+  const ops::Tensor no = ops::make_scalar(ops::DType::int64, 0);
+  const auto reduce = [&](const char* type) {
+    const ops::Operation operation{type, {{"keepdims", no}, {"noop_with_empty_axes", no}}, {flat}, {{flat.dtype, {}}}};
+    return ops::cpu::evaluate(operation)[0].values<double>()[0];
+  };
+  return {reduce("ReduceMin"), reduce("ReduceMax")};
+}
+
+}  // namespace optally::runtime
