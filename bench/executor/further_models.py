@@ -59,7 +59,8 @@ def by_name(model: nn.Module, inputs: Inputs) -> Example:
     return imitate_training(FirstOutput(model, list(inputs)), inputs), inputs
 
 
-def text(family: str, tokens: int, kind: str = "AutoModel", **options: Any) -> Example:
+def text(family: str, tokens: int, **options: Any) -> Example:
+    kind = "AutoModelForTextEncoding" if family == "t5" else "AutoModel"  # T5 has a decoder too.
     model = from_config(kind, family, vocab_size=VOCABULARY, use_cache=False, **options)
     return by_name(model, example_inputs("bert", size=tokens))
 
@@ -98,7 +99,7 @@ PROFILED: dict[str, Callable[[], Example]] = {
     "llama_decode": lambda: decode("llama", 512, num_hidden_layers=8, **SMOLLM),
     "bert_tiny": lambda: text("bert", 64, **BERT_TINY),
     "minilm": lambda: text("bert", 32, **MINILM),
-    "t5_encoder": lambda: text("t5", 64, "AutoModelForTextEncoding"),
+    "t5_encoder": lambda: text("t5", 64),
     "llama_prefill": lambda: text("llama", 1024, num_hidden_layers=2, **SMOLLM),
     "whisper_encoder": whisper_encoder,
     "swin_t": lambda: classifier("swin_t"),

@@ -17,6 +17,7 @@ namespace {
 bool allow_cpuid(bool allowed) { return syscall(SYS_arch_prctl, ARCH_SET_CPUID, allowed ? 1 : 0) == 0; }
 
 void answer_cpuid(int number, siginfo_t* cause, void* context) {
+  constexpr unsigned amx_tile = 1U << 24;  // GCC and Clang name this bit differently.
   constexpr unsigned char cpuid[] = {0x0F, 0xA2};
   greg_t* const registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
@@ -37,7 +38,7 @@ void answer_cpuid(int number, siginfo_t* cause, void* context) {
   allow_cpuid(false);
   if (leaf == 7 && subleaf == 0) {
     ebx &= ~(bit_AVX512F | bit_AVX512DQ | bit_AVX512CD | bit_AVX512BW | bit_AVX512VL);
-    edx &= ~bit_AMX_TILE;
+    edx &= ~amx_tile;
   }
   if (leaf == 7 && subleaf == 1) edx &= ~bit_AVX10;
   registers[REG_RAX] = eax;
