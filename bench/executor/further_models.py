@@ -103,6 +103,7 @@ PROFILED: dict[str, Callable[[], Example]] = {
     "llama_prefill": lambda: text("llama", 1024, num_hidden_layers=2, **SMOLLM),
     "whisper_encoder": whisper_encoder,
     "swin_t": lambda: classifier("swin_t"),
+    "segformer_b0": lambda: vision("AutoModelForSemanticSegmentation", "segformer", 256),
     "googlenet": lambda: classifier("googlenet"),
     "densenet169": lambda: classifier("densenet169"),
     "squeezenet1_1": lambda: classifier("squeezenet1_1"),
@@ -111,7 +112,7 @@ PROFILED: dict[str, Callable[[], Example]] = {
 # These show whether speed carries over to other models, for as long as nobody profiles them to improve the executor.
 HELD_OUT: dict[str, Callable[[], Example]] = {
     "pythia_decode": lambda: decode("gpt_neox", 384, num_hidden_layers=6, **PYTHIA),
-    "segformer_b0": lambda: vision("AutoModelForSemanticSegmentation", "segformer", 256),
+    "mobilevit_s": lambda: vision("AutoModelForImageClassification", "mobilevit", 256),
     "hgnet_v2": lambda: vision("AutoModelForImageClassification", "hgnet_v2", 224),
 }
 

@@ -2,7 +2,8 @@
 // ONNX Runtime and of our own kernels. Only oneDNN has a setting for that.
 //
 // Linux can make CPUID trap, and the handler here answers in its place. An auditor starts before the program is
-// relocated, which is when our kernels' versions are chosen. A preloaded library would be too late.
+// relocated, which is when our kernels' versions are chosen. A preloaded library would be too late. A program that
+// handles SIGSEGV itself, as pytest does, cannot run under this.
 #include <asm/prctl.h>
 #include <cpuid.h>
 #include <sys/syscall.h>

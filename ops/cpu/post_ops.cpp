@@ -12,7 +12,6 @@ namespace {
 
 using dnnl::algorithm;
 
-/// With 16 vector registers, oneDNN's GELU takes up to five times as long as ours.
 bool is_limited_to_avx2() {
   const dnnl::cpu_isa isa = dnnl::get_effective_cpu_isa();
   return isa == dnnl::cpu_isa::avx2 || isa == dnnl::cpu_isa::avx2_vnni || isa == dnnl::cpu_isa::avx2_vnni_2;
@@ -40,6 +39,8 @@ class PostOps {
  private:
   bool append(const Fusable& fusable, const Operation& operation, DataType type) {
     const EpilogueStep& step = operation.epilogue[count_];
+    // With only 16 vector registers, this post-op takes two to five times as long as a pass of our own kernel.
+    if (step.type == "Gelu" && is_limited_to_avx2()) return false;
     if (!step.operand) {
       const std::optional<Activation> activation = activation_of({step.type, step.attributes});
       if (activation) steps_.append_eltwise(activation->algorithm, activation->alpha, activation->beta);
@@ -76,7 +77,7 @@ std::optional<Activation> activation_of(const Operation& operation) {
   if (type == "Clip" && real("min", -largest) <= real("max", largest)) {
     return Activation{algorithm::eltwise_clip, real("min", -largest), real("max", largest)};
   }
-  if (type == "Gelu" && !is_limited_to_avx2()) {
+  if (type == "Gelu") {
     return Activation{operation.text("approximate") == "tanh" ? algorithm::eltwise_gelu_tanh
                                                               : algorithm::eltwise_gelu_erf};
   }

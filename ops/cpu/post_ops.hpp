@@ -13,7 +13,7 @@ struct Activation {
   float beta = 0;
 };
 
-/// Nothing if oneDNN lacks the operator, or is slow at it.
+/// Nothing if oneDNN lacks the operator.
 std::optional<Activation> activation_of(const Operation& operation);
 
 /// A convolution or a GEMM, before its epilogue is added.

@@ -20,6 +20,15 @@ bool is_noop_transpose(const Graph& graph, const Node& node, ops::Layout written
   return true;
 }
 
+/// Whether the node is a view that only regroups the spatial axes, which holds in either layout. That is how images
+/// become tokens, and tokens images.
+bool regroups_pixels(const Graph& graph, const Node& node) {
+  if (!node.definition->view) return false;
+  const ops::Shape& x = graph.values[node.inputs[0]].tensor.shape;
+  const ops::Shape& y = graph.values[node.outputs[0]].tensor.shape;
+  return x.size() >= 3 && y.size() >= 3 && x[0] == y[0] && x[1] == y[1];
+}
+
 /// By value: whether a convolution takes it, or a cast of it, as its filter.
 std::vector<bool> find_filters(const Graph& graph) {
   std::vector<bool> filters(graph.values.size());
@@ -55,8 +64,8 @@ void propagate_layout(Graph& graph, const ops::Backend& backend) {
 
   std::vector<bool> must_be_row_major(graph.values.size());
   for (const ValueId id : graph.outputs) must_be_row_major[id] = true;
-  for (const Node& node : graph.nodes) {
-    if (node.definition->any_layout) continue;
+  for (const Node& node : graph.nodes | std::views::reverse) {
+    if (node.definition->any_layout || (regroups_pixels(graph, node) && !must_be_row_major[node.outputs[0]])) continue;
     for (const ValueId id : node.inputs) must_be_row_major[id] = true;
   }
 
@@ -68,6 +77,8 @@ void propagate_layout(Graph& graph, const ops::Backend& backend) {
 
   const auto has_layout = [&](ValueId id) { return graph.values[id].tensor.layout == layout; };
   for (const Node& node : graph.nodes) {
+    if (regroups_pixels(graph, node) && has_layout(node.inputs[0]))
+      graph.values[node.outputs[0]].tensor.layout = layout;
     if (!node.definition->any_layout) continue;
     for (const ValueId id : node.outputs) {
       ops::Tensor& tensor = graph.values[id].tensor;

@@ -180,6 +180,29 @@ def winograd_convolutions(model):
         model.node("Conv", y, model.weight(3, outputs, 1, 1))
 
 
+def through_tokens(model, batch=2, channels=4, height=3, width=5):
+    """An image becomes tokens for a linear layer, and an image again. Returns each value on the way."""
+    values = [model.node("Conv", model.input(batch, 2, height, width), model.weight(channels, 2, 1, 1))]
+
+    def add(op, *inputs, **attributes):
+        values.append(model.node(op, values[-1], *inputs, **attributes))
+
+    add("Reshape", model.constant([batch, channels, -1]))
+    add("Transpose", perm=[0, 2, 1])
+    add("MatMul", model.weight(channels, channels))
+    add("Transpose", perm=[0, 2, 1])
+    add("Reshape", model.constant([batch, channels, width, height]))
+    add("Conv", model.weight(2, channels, 1, 1))
+    return values
+
+
+def images_and_tokens(model):
+    """A second reader may need row-major memory, or take either layout."""
+    for _ in range(24):
+        value = model.random.choice(through_tokens(model, *numbers(model, 1, 3, 4)))
+        model.node(model.random.choice(["Flatten", "Identity", "Softmax", "Neg", "Transpose"]), value)
+
+
 def linear_layers_of_one_row(model):
     for _ in range(16):
         k, n = model.random.choice([256, 264, 300]).item(), *numbers(model, 1, 90, 1)
@@ -209,5 +232,6 @@ FUSION_CASES = [
     attentions,
     grouped_attentions,
     winograd_convolutions,
+    images_and_tokens,
     linear_layers_of_one_row,
 ]

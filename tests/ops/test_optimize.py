@@ -113,3 +113,10 @@ def test_attention_with_shared_keys_and_values_is_fused_on_every_device(rows):
     model = ModelBuilder()
     fusion_cases.grouped_attention(model, queries=64, keys=64, size=64)
     assert [row for row in rows(model, "--optimize", "--dtype", "fp16") if row.startswith("FusedAttention")]
+
+
+def test_images_become_tokens_and_images_again_without_a_copy(optally, tmp_path):
+    model = ModelBuilder()
+    fusion_cases.through_tokens(model)
+    rows = optally.json("run", model.save(tmp_path / "model.onnx"), "--device", "cpu")["tables"]["ops"]
+    assert sorted(row["type"] for row in rows if row["bytes"] > 0) == ["Conv", "Conv", "MatMul"]
