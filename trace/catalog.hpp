@@ -139,6 +139,9 @@ struct Losses {
 /// Adds `text` to a list of Losses, unless it is empty or is there already.
 void add_once(std::vector<std::string>& texts, const std::string& text);
 
+/// The property that names the range of an iteration, for a profiler that marks them in its own way.
+inline constexpr std::string_view iteration_property = "iteration_range";
+
 /// Everything in a trace that events refer to by index, or that holds for the whole trace.
 struct Catalog {
   Names names;

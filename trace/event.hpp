@@ -77,6 +77,10 @@ struct Call {
   uint32_t first_record = 0;
   uint32_t record_count = 0;
   Api api = Api::runtime;
+
+  /// False for a launch that only puts work inside a range, where the profiler names the work's operator and records no
+  /// calls. It has no name and no duration, and is in no table of calls.
+  bool is_recorded() const { return name != 0; }
 };
 
 /// A block of memory that a framework's allocator handed out or took back.

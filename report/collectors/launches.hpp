@@ -32,7 +32,7 @@ class LaunchLatency final : public Collector {
 
   void on_record(const WalkState&, const AttributedRecord& work) override {
     const trace::GpuRecord& record = work.record;
-    if (!is_timed_kernel(record) || work.call == nullptr) return;
+    if (!is_timed_kernel(record) || work.call == nullptr || !work.call->is_recorded()) return;
     // Dividing what is left, and not the whole, makes the shares add up to the nanosecond.
     const Nanos share = kernels_to_come_ > 1 ? unshared_api_time_ / kernels_to_come_-- : unshared_api_time_;
     unshared_api_time_ -= share;

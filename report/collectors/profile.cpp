@@ -53,6 +53,9 @@ class CollectorFanOut final : public Collector {
   void on_call(const WalkState& at, const AttributedCall& call) override {
     each([&](auto& collector) { collector.on_call(at, call); });
   }
+  void on_unrecorded_launch(const WalkState& at, const AttributedCall& launch) override {
+    each([&](auto& collector) { collector.on_unrecorded_launch(at, launch); });
+  }
   void on_record(const WalkState& at, const AttributedRecord& work) override {
     each([&](auto& collector) { collector.on_record(at, work); });
   }

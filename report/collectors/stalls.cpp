@@ -18,6 +18,11 @@ bool is_pageable(const trace::GpuRecord& record) {
   return record.source == trace::MemoryKind::pageable || record.destination == trace::MemoryKind::pageable;
 }
 
+TextId range_around(const WalkState& at, const AttributedCall& call) {
+  const OpenRange* range = call.op != nullptr ? call.op : at.ranges.open_since(at.thread, at.now);
+  return range != nullptr ? range->info.name : TextId::empty;
+}
+
 }  // namespace
 
 Stalls::ApiRole Stalls::role_of(std::string_view api) {
@@ -47,8 +52,7 @@ void Stalls::on_call(const WalkState& at, const AttributedCall& call) {
   if (!role) role = role_of(at.rows.text(name));
   if (role == ApiRole::allocates || role == ApiRole::frees) note_allocation(at, *role, call.call, name);
 
-  const OpenRange* range = call.op != nullptr ? call.op : at.ranges.open_since(at.thread, at.now);
-  const TextId range_name = range != nullptr ? range->info.name : TextId::empty;
+  const TextId range_name = range_around(at, call);
   const TextId site = range_name != TextId::empty ? range_name : name;
   if (call.first_record == nullptr) {
     consider_as_cause(at, name, call.call.start, call.call.end);
@@ -58,12 +62,23 @@ void Stalls::on_call(const WalkState& at, const AttributedCall& call) {
 
   threads_[at.thread].device = call.first_record->device;
   consider_as_cause(at, name, call.call.start, std::min(call.call.end, call.idle_gap.last));
+  note_launch(at, call, site);
+  if (role == ApiRole::waits || is_pageable(*call.first_record)) note_wait(at, call.call, site);
+  if (call.first_record->kind == trace::GpuKind::memcpy && call.records.size() == 1) note_copy(call, range_name);
+}
+
+void Stalls::on_unrecorded_launch(const WalkState& at, const AttributedCall& launch) {
+  if (launch.first_record == nullptr) return;
+  threads_[at.thread].device = launch.first_record->device;
+  if (launch.op != nullptr) consider_as_cause(at, launch.op->info.name, launch.op->start, at.now);
+  note_launch(at, launch, range_around(at, launch));
+}
+
+void Stalls::note_launch(const WalkState& at, const AttributedCall& call, TextId site) {
   Nanos work = 0;
   for (const trace::GpuRecord& record : call.records) work += length(record.start, record.end);
   explain_gap(at, call.idle_gap, work, site);
   note_late_start(at, call, site);
-  if (role == ApiRole::waits || is_pageable(*call.first_record)) note_wait(at, call.call, site);
-  if (call.first_record->kind == trace::GpuKind::memcpy && call.records.size() == 1) note_copy(call, range_name);
 }
 
 void Stalls::consider_as_cause(const WalkState& at, TextId name, Nanos start, Nanos end) {

@@ -39,6 +39,7 @@ class Stalls final : public Collector {
   void on_range_begin(const WalkState& at, const OpenRange& range) override;
   void on_range_end(const WalkState& at, const EndedRange& ended) override;
   void on_call(const WalkState& at, const AttributedCall& call) override;
+  void on_unrecorded_launch(const WalkState& at, const AttributedCall& launch) override;
   void on_record(const WalkState&, const AttributedRecord& work) override { forget_cause(work.record); }
   void on_unreported_record(const WalkState&, const trace::GpuRecord& record) override { forget_cause(record); }
   void finish(const WalkState& at, TraceInfo& info) override;
@@ -99,6 +100,7 @@ class Stalls final : public Collector {
   void note_late_start(const WalkState& at, const AttributedCall& call, TextId site);
   void note_copy(const AttributedCall& call, TextId site);
   /// `work` is the GPU time of the launch that ends the gap.
+  void note_launch(const WalkState& at, const AttributedCall& call, TextId site);
   void explain_gap(const WalkState& at, Extent gap, Nanos work, TextId site);
   void end_run_of_launches(DeviceState& device);
 

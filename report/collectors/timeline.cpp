@@ -65,7 +65,8 @@ void TimelineLanes::on_record(const WalkState& at, const AttributedRecord& work)
   const OpenRange* owner = work.op != nullptr ? work.op : work.owner;
   Slice slice = slice_of(record.start, record.end, at.rows.name_id(work.activity),
                          owner != nullptr ? owner->info.name : TextId::empty);
-  if (work.call != nullptr) slice.launch = Lanes::launch_at(call_lane(at, *work.call), work.call->start);
+  if (work.call != nullptr && work.call->is_recorded())
+    slice.launch = Lanes::launch_at(call_lane(at, *work.call), work.call->start);
   lanes.add(lane->second, slice);
 }
 

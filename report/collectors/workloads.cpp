@@ -42,17 +42,17 @@ bool is_transfer(const trace::GpuRecord& record) {
 }  // namespace
 
 Workloads::Signature Workloads::describe(const WalkState& at, const OpenRange& range) {
+  const OperatorInputs inputs(at.catalog.names[range.inputs]);
+  const TextId tensors = range.op ? at.rows.intern(inputs.describe()) : TextId::empty;
   if (const trace::OperatorFacts* facts = range.op ? at.rows.facts(*range.op) : nullptr) {
     return {.cost = Cost{.flops = or_unknown(facts->flops), .dtype = arithmetic_of(*facts, at.catalog)},
+            .inputs = tensors,
             .may_use_tf32 = allows_tf32(at.catalog) && is_matrix_work(facts->type),
             .declared = true,
             .bytes = or_unknown(facts->bytes)};
   }
-  const OperatorInputs inputs(at.catalog.names[range.inputs]);
   const std::string_view name = at.rows.text(range.info.name);
-  return {.cost = cost_of(name, inputs),
-          .traffic = traffic_of(name, inputs),
-          .inputs = range.op ? at.rows.intern(inputs.describe()) : TextId::empty};
+  return {.cost = cost_of(name, inputs), .traffic = traffic_of(name, inputs), .inputs = tensors};
 }
 
 Workloads::SignatureId Workloads::signature_of(const WalkState& at, const OpenRange& range) {

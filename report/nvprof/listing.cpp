@@ -28,7 +28,7 @@ void Listing::add_record(const GpuRecord& record) {
 }
 
 void Listing::on_call(const trace::Event&, const trace::Call& call, std::span<const GpuRecord> records) {
-  if (output_.settings.api && output_.settings.shows_call(catalog_.names[call.name])) {
+  if (output_.settings.api && call.is_recorded() && output_.settings.shows_call(catalog_.names[call.name])) {
     const auto kernel = std::ranges::find(records, GpuKind::kernel, &GpuRecord::kind);
     const trace::NameId launched = kernel == records.end() ? 0 : kernel->name;
     lines_.push_back(

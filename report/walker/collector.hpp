@@ -131,6 +131,8 @@ class Collector {
   virtual void on_mark(const WalkState&, const trace::Event&) {}
   virtual void on_allocation(const WalkState&, const AttributedAllocation&) {}
   virtual void on_call(const WalkState&, const AttributedCall&) {}
+  /// Comes in place of on_call() unless trace::Call::is_recorded(). Its `api` means nothing.
+  virtual void on_unrecorded_launch(const WalkState&, const AttributedCall&) {}
   virtual void on_record(const WalkState&, const AttributedRecord&) {}
 
   virtual void on_unreported_record(const WalkState&, const trace::GpuRecord&) {}

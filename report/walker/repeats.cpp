@@ -49,6 +49,8 @@ class LaunchSampler final : public Collector {
     op_ = call.op != nullptr ? call.op->info.name : TextId::empty;
   }
 
+  void on_unrecorded_launch(const WalkState& at, const AttributedCall& launch) override { on_call(at, launch); }
+
   void on_record(const WalkState& at, const AttributedRecord& work) override {
     if (work.call == nullptr || &work.record != records_.data()) return;
     const TextId name = at.rows.name_id(work.activity);

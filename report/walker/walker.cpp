@@ -121,16 +121,21 @@ class RangeWalker {
     for (const GpuRecord& record : records) {
       if (record.timed && (first == nullptr || record.start < first->start)) first = &record;
     }
-    collector_.on_call(state_, {.call = call,
-                                .records = records,
-                                .api = names_.api(call.name),
-                                .duration = length(call.start, call.end),
-                                .op = open_operator(),
-                                .first_record = first,
-                                .idle_gap = first != nullptr ? queues_.gap_before(call, *first) : Extent()});
+    const AttributedCall attributed{.call = call,
+                                    .records = records,
+                                    .api = call.is_recorded() ? names_.api(call.name) : ApiId(),
+                                    .duration = length(call.start, call.end),
+                                    .op = open_operator(),
+                                    .first_record = first,
+                                    .idle_gap = first != nullptr ? queues_.gap_before(call, *first) : Extent()};
+    if (call.is_recorded()) {
+      collector_.on_call(state_, attributed);
+    } else {
+      collector_.on_unrecorded_launch(state_, attributed);
+    }
 
     if (records.empty()) {
-      if (names_.is_launch(call.name)) ranges_.add_work(state_.thread, {.has_lost_launch = true});
+      if (call.is_recorded() && names_.is_launch(call.name)) ranges_.add_work(state_.thread, {.has_lost_launch = true});
     } else if (trace::GraphReplay::has_captured_ranges(records)) {
       replay(call, records);
     } else {

@@ -30,14 +30,28 @@ struct VerbatimError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// For an importer that finds, past the head of a file, that it is another's. open_trace() starts again with that one.
+struct OtherDialect : std::runtime_error {
+  explicit OtherDialect(const Importer& other)
+      : std::runtime_error("its first 64 KiB do not show what wrote it, so it cannot be piped; save it as a file"),
+        importer(&other) {}
+
+  const Importer* importer;
+};
+
 /// Every importer, each defined in its file under dialects/. The first that matches a file loads it.
-#define OPTALLY_EACH_IMPORTER(X) \
-  X(capture_importer)            \
-  X(nsys_report_refusal)         \
-  X(nsys_importer)               \
-  X(nvprof_importer)             \
-  X(other_database_refusal)      \
-  X(export_importer)             \
+#define OPTALLY_EACH_IMPORTER(X)  \
+  X(capture_importer)             \
+  X(nsys_report_refusal)          \
+  X(nsys_importer)                \
+  X(nvprof_importer)              \
+  X(other_database_refusal)       \
+  X(export_importer)              \
+  X(onnxruntime_importer)         \
+  X(tensorflow_timeline_importer) \
+  X(mxnet_importer)               \
+  X(legacy_autograd_importer)     \
+  X(chrome_trace_importer)        \
   X(kineto_importer)
 
 #define OPTALLY_DECLARE_IMPORTER(name) extern const Importer name;

@@ -1,10 +1,11 @@
 // Finding where events end takes a pass over every byte, which would cost more than parsing them. So each chunk is cut
 // where an event seems to end, and parsed as an array on that guess. When its turn comes, the result counts if it
 // parsed and the chunk before it ended between events. Otherwise the chunk goes through the exact JsonSplitter, as the
-// first and the last always do.
+// first and the last always do, and its events are parsed one by one. So only a chunk with a bad event pays for it.
 #include "trace/import/json_stream.hpp"
 
 #include <fmt/format.h>
+#include <simdjson.h>
 
 #include <algorithm>
 #include <condition_variable>
@@ -63,27 +64,30 @@ struct Chunk {
 
 class JsonStream {
  public:
-  JsonStream(TraceFile& file, const JsonHandlers& handlers)
+  JsonStream(TraceFile& file, const JsonHandlers& handlers, JsonLosses& losses)
       : input_(file.input()),
         handlers_(handlers),
+        losses_(losses),
         progress_(file.progress()),
         splitter_([this](std::string_view text,
-                         uint64_t offset) { located("the event at", offset, [&] { parse_alone(text); }); },
+                         uint64_t offset) { located("the event at", offset, [&] { parse_alone(text, offset); }); },
                   [this](std::string_view text, uint64_t offset) {
                     located("the member at", offset, [&] { read_member(text); });
                   }) {}
 
-  bool run() {
+  void run() {
     std::vector<std::jthread> helpers(std::clamp(std::thread::hardware_concurrency(), 1U, max_threads) - 1);
     for (std::jthread& helper : helpers) helper = std::jthread([this] { work(); });
     work();
     helpers.clear();
     if (failure_) std::rethrow_exception(failure_);
+    splitter_.finish();
     if (!splitter_.saw_events()) {
       throw std::runtime_error(splitter_.finished() ? "not a trace: this JSON has no traceEvents"
                                                     : "this JSON is cut short before any traceEvents");
     }
-    return splitter_.finished();
+    losses_.cut_short = !splitter_.finished();
+    losses_.is_open_array = splitter_.is_open_array();
   }
 
  private:
@@ -96,9 +100,9 @@ class JsonStream {
       turn_changed_.wait(lock, [&] { return delivered_ == chunk.offset || failure_; });
       if (failure_) return;
       if (parsed && splitter_.between_events()) {
-        located("an event soon after", chunk.offset, [&] { parser->deliver(); });
+        located("an event soon after", chunk.offset, [&] { parser->deliver({chunk.offset, false}); });
       } else {
-        splitter_.feed(chunk.text(), chunk.offset);
+        splitter_.feed(chunk.text(), chunk.offset, chunk.guessed);
       }
       if (progress_) progress_(chunk.progress);
       delivered_ += chunk.size;
@@ -134,11 +138,12 @@ class JsonStream {
     }
   }
 
-  void parse_alone(std::string_view text) {
+  void parse_alone(std::string_view text, uint64_t offset) {
     lone_event_.assign("[").append(text).append("]").append(simdjson::SIMDJSON_PADDING, ' ');
     const std::string_view fault = lone_parser_->parse({lone_event_.data(), text.size() + 2});
-    if (!fault.empty()) throw std::runtime_error(std::string(fault));
-    lone_parser_->deliver();
+    if (fault.empty()) return lone_parser_->deliver({offset, true});
+    handlers_.on_unparsed(text);
+    losses_.add_bad_event(fault, {offset, true});
   }
 
   std::mutex input_mutex_;
@@ -151,6 +156,7 @@ class JsonStream {
   uint64_t delivered_ = 0;
   std::exception_ptr failure_;
   const JsonHandlers& handlers_;
+  JsonLosses& losses_;
   const LoadProgress& progress_;
   JsonSplitter splitter_;
   std::unique_ptr<JsonChunkParser> lone_parser_ = handlers_.make_parser();
@@ -159,10 +165,21 @@ class JsonStream {
 
 }  // namespace
 
-bool stream_json(TraceFile& file, const JsonHandlers& handlers) { return JsonStream(file, handlers).run(); }
+void stream_json(TraceFile& file, const JsonHandlers& handlers, JsonLosses& losses) {
+  JsonStream(file, handlers, losses).run();
+}
+
+void JsonLosses::add_bad_event(std::string_view why, FilePlace place) {
+  if (bad_events++ > 0) return;
+  first_bad_event = fmt::format("{} byte {}: {}", place.is_exact ? "at" : "after", place.offset, why);
+}
 
 void JsonLosses::add_to(Losses& losses) const {
-  losses.ignored_events += unread_events;
+  losses.ignored_events += unread_events + bad_events;
+  if (bad_events == 1) losses.notes.push_back(fmt::format("Left out 1 bad event, {}.", first_bad_event));
+  if (bad_events > 1) {
+    losses.notes.push_back(fmt::format("Left out {} bad events. The first is {}.", bad_events, first_bad_event));
+  }
   if (!cut_short) return;
   losses.complete = false;
   losses.notes.emplace_back("The trace file is cut short; this is what it holds up to the cut.");

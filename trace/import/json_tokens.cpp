@@ -45,9 +45,8 @@ int64_t parse_integer(std::string_view token) {
 
 Nanos parse_microseconds(std::string_view token) {
   constexpr uint64_t limit = INT64_MAX / 2000;
-  constexpr BadEvent unusable{"its ts or dur is not a usable time"};
   const Digits whole(token);
-  if (whole.count == 0 || whole.count > 18 || whole.magnitude >= limit) throw BadEvent(unusable);
+  if (whole.count == 0 || whole.count > 18 || whole.magnitude >= limit) return unusable_time;
 
   const char* next = whole.next;
   Nanos tenths = 0;
@@ -56,7 +55,7 @@ Nanos parse_microseconds(std::string_view token) {
   }
   if (*next == 'e' || *next == 'E') {
     const long double value = parse_real(token);
-    if (std::abs(value) >= limit) throw BadEvent(unusable);
+    if (std::abs(value) >= limit) return unusable_time;
     return std::llround(value * 1000);
   }
   return whole.value() * 1000 + (whole.negative ? -1 : 1) * ((tenths + 5) / 10);

@@ -8,10 +8,17 @@
 
 namespace optally::trace {
 
-/// Thrown for an event that is valid JSON and makes no sense.
+/// Thrown for an event that makes no sense. It costs that event and a warning, and the rest of the file is read.
 struct BadEvent {
+  /// Such as "it lacks a name". It must be a literal.
   std::string_view why;
 };
+
+inline constexpr std::string_view not_json = "it is not valid JSON";
+inline constexpr std::string_view unusable_start = "its ts is not a usable time";
+
+/// What parse_microseconds() gives for something that is no number, or is 146 years or more.
+inline constexpr Nanos unusable_time = INT64_MIN;
 
 /// Whether the JSON string whose text starts at `text`, after its quote, is `wanted`. This may read past a shorter one.
 template <size_t Size>

@@ -13,15 +13,19 @@ namespace optally::trace {
 
 using nlohmann::json;
 
-// Copying a value recurses, and most events have not been through the splitter, which limits their depth.
-json parse_json(std::string_view text) {
-  return json::parse(text, [](size_t depth, json::parse_event_t, const json&) {
-    if (depth > max_json_depth) {
-      throw std::runtime_error(fmt::format("it nests deeper than the limit of {}", max_json_depth));
-    }
-    return true;
-  });
+namespace {
+
+/// Copying a value recurses, and most events have not been through the splitter, which limits their depth.
+bool limit_depth(size_t depth, json::parse_event_t, const json&) {
+  if (depth > max_json_depth) {
+    throw std::runtime_error(fmt::format("it nests deeper than the limit of {}", max_json_depth));
+  }
+  return true;
 }
+
+}  // namespace
+
+json parse_json(std::string_view text) { return json::parse(text, limit_depth); }
 
 std::optional<int64_t> as_whole_number(const json& value) {
   if (value.is_number_integer()) return value.get<int64_t>();
@@ -51,13 +55,14 @@ std::optional<int64_t> whole_number_or_null(const json& value) {
 }
 
 MetadataEvent::MetadataEvent(std::string_view text) try {
-  const json event = parse_json(text);
+  json event = json::parse(text, limit_depth, false);
+  if (event.is_discarded()) event = parse_json(repaired_event(text));
   name = event.value("name", "");
   arguments = event.value("args", json::object());
   pid = parse_track_id(event.value("pid", json(0)).dump());
   tid = parse_track_id(event.value("tid", json(0)).dump());
-} catch (const json::exception& error) {
-  throw std::runtime_error(error.what());
+} catch (const json::exception&) {
+  throw BadEvent{"it is metadata that cannot be read"};
 }
 
 }  // namespace optally::trace

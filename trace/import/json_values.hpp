@@ -29,7 +29,7 @@ auto convert_each(const nlohmann::json& array, Convert convert) {
   return items;
 }
 
-/// An event of phase `M`.
+/// An event of phase `M`. One that cannot be read throws BadEvent.
 struct MetadataEvent {
   explicit MetadataEvent(std::string_view text);
 

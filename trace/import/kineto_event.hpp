@@ -20,6 +20,10 @@ struct KinetoEvent : PytorchEvent {
     other_accelerator,
   };
 
+  /// No profile is taken for this long. PyTorch's times count from up to three months before it, and so does the
+  /// duration of an event whose start was lost.
+  static constexpr Nanos longest = one_day;
+
   Extra extra = Extra::none;
   bool is_xpu_call = false;
   /// For a `python_function`.

@@ -42,19 +42,30 @@ auto naming_errors(const std::filesystem::path& path, auto load) try { return lo
 std::unique_ptr<Source> open_trace(const std::filesystem::path& path, const LoadProgress& progress,
                                    std::span<const CapturedGraph> graph_captures) {
   return naming_errors(path, [&] {
-    TraceFile file(path, progress);
-    file.graph_captures = graph_captures;
-    return importer_of(file).load(file);
+    const auto load = [&](const Importer* importer) {
+      TraceFile file(path, progress);
+      file.graph_captures = graph_captures;
+      return (importer != nullptr ? *importer : importer_of(file)).load(file);
+    };
+    try {
+      return load(nullptr);
+    } catch (const OtherDialect& other) {
+      if (!std::filesystem::is_regular_file(path)) throw;
+      return load(other.importer);
+    }
   });
 }
 
 std::vector<CapturedGraph> read_graph_captures(const std::filesystem::path& path) {
   return naming_errors(path, [&] {
     TraceFile file(path, {});
-    if (&importer_of(file) != &kineto_importer) {
-      throw std::runtime_error("a graph's capture must be a trace of PyTorch's profiler");
+    const char* const refusal = "a graph's capture must be a trace of PyTorch's profiler";
+    if (&importer_of(file) != &kineto_importer) throw std::runtime_error(refusal);
+    try {
+      return load_kineto_graphs(file);
+    } catch (const OtherDialect&) {
+      throw std::runtime_error(refusal);
     }
-    return load_kineto_graphs(file);
   });
 }
 

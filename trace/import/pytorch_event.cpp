@@ -115,7 +115,8 @@ HostSpan PytorchEventConverter::host_span(const PytorchEvent& event, uint32_t th
                 .name = intern(event.name),
                 .kind = event.host_kind,
                 .api = event.api,
-                .begin_flags = event.begin_flags,
+                .begin_flags = static_cast<uint8_t>(event.begin_flags | event.phase_begin_flags()),
+                .end_flags = event.phase_end_flags(),
                 .autograd = event.autograd.sequence != 0 ? event.autograd : AutogradLink()};
   if (!event.sizes.empty()) {
     inputs_.assign("sizes = ").append(event.sizes).append(", types = ").append(event.types);

@@ -44,9 +44,11 @@ struct PytorchEvent : JsonEvent {
     return result;
   }
 
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): JsonEventParser calls these on the derived type.
   void read_category(const char* category);
   /// Returns whether it knows the key.
   bool read_argument(const char* key, simdjson::ondemand::value& value);
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
  protected:
   void set_host(EventKind what) {
@@ -57,11 +59,6 @@ struct PytorchEvent : JsonEvent {
   void set_gpu(GpuKind what) {
     kind = Kind::gpu;
     record.kind = what;
-  }
-
-  /// Empty if it is not a string.
-  static std::string_view text_of(simdjson::ondemand::value& value) {
-    return value.is_string() ? value.get_string(true).value() : std::string_view();
   }
 };
 

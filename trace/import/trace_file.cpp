@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <stdexcept>
 
 namespace optally::trace {
@@ -36,6 +37,24 @@ bool TraceFile::has_json_member(std::string_view name) const {
     }
   }
   return false;
+}
+
+std::vector<std::string_view> TraceFile::json_strings(std::string_view key) const {
+  std::vector<std::string_view> values;
+  const std::string_view text = is_json() ? head() : "";
+  const std::string quoted = fmt::format("\"{}\"", key);
+  for (size_t at = text.find(quoted); at != text.npos; at = text.find(quoted, at + 1)) {
+    const size_t open = text.find_first_not_of(": \n\r\t", at + quoted.size());
+    if (open == text.npos || text[open] != '"') continue;
+    if (const size_t close = text.find('"', open + 1); close != text.npos) {
+      values.push_back(text.substr(open + 1, close - open - 1));
+    }
+  }
+  return values;
+}
+
+bool TraceFile::has_json_string(std::string_view key, std::string_view value) const {
+  return std::ranges::count(json_strings(key), value) > 0;
 }
 
 const Database* TraceFile::database() {

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "trace/import/database.hpp"
 #include "trace/import/input.hpp"
@@ -32,6 +33,9 @@ class TraceFile {
   bool is_json() const { return is_json_; }
   /// Whether it is a JSON object with a member of this name, within head() and before `traceEvents`.
   bool has_json_member(std::string_view name) const;
+  /// The strings in head() that are values of this key, at any depth and as they are written. Empty unless it is JSON.
+  std::vector<std::string_view> json_strings(std::string_view key) const;
+  bool has_json_string(std::string_view key, std::string_view value) const;
 
   /// Null unless it is a SQLite database.
   const Database* database();

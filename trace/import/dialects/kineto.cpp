@@ -14,12 +14,13 @@
 #include "trace/import/described_devices.hpp"
 #include "trace/import/external_ids.hpp"
 #include "trace/import/importer.hpp"
-#include "trace/import/json_stream.hpp"
+#include "trace/import/json_reader.hpp"
 #include "trace/import/json_values.hpp"
 #include "trace/import/kineto_event.hpp"
 #include "trace/import/merged_ranks.hpp"
 #include "trace/import/overhead_names.hpp"
 #include "trace/import/pid_label.hpp"
+#include "trace/import/track_names.hpp"
 #include "trace/normalise/lost_launches.hpp"
 
 namespace optally::trace {
@@ -40,8 +41,9 @@ class KinetoImport {
 
   void read(TraceFile& file) {
     const JsonLosses losses = read_chrome_trace<KinetoEvent>(file, *this);
-    if (!losses.cut_short && !has_schema_version_ && catalog_.processes.empty() && trace_->records().empty()) {
-      throw std::runtime_error("this Chrome trace was written by neither PyTorch's profiler nor optally");
+    const bool is_empty = catalog_.processes.empty() && trace_->records().empty();
+    if (is_empty && !has_schema_version_ && (losses.unread_events > 0 || !losses.cut_short)) {
+      throw OtherDialect(chrome_trace_importer);
     }
     losses.add_to(catalog_.losses);
     catalog_.sources = {file.fingerprint()};
@@ -76,12 +78,7 @@ class KinetoImport {
     }
   }
 
-  void on_metadata(std::string_view text) {
-    const MetadataEvent event(text);
-    if (!event.arguments.contains("name") || !event.arguments["name"].is_string()) return;
-    if (event.name == "process_name") process_names_[event.pid] = text_bytes(event.arguments["name"]);
-    if (event.name == "thread_name") thread_names_[{event.pid, event.tid}] = text_bytes(event.arguments["name"]);
-  }
+  void on_metadata(std::string_view text) { track_names_.add(text); }
 
   void on_host_event(const KinetoEvent& event) {
     if (event.extra != KinetoEvent::Extra::none) return add_extra(event);
@@ -142,7 +139,8 @@ class KinetoImport {
                  .end = event.end,
                  .thread = thread,
                  .name = is_module ? converter_.intern(module_range_name(event.name)) : converter_.intern(event.name),
-                 .domain = catalog_.names.intern(is_module ? module_domain : line_domain)});
+                 .domain = catalog_.names.intern(is_module ? module_domain : line_domain),
+                 .end_flags = event.phase_end_flags()});
   }
 
   void add_extra(const KinetoEvent& event) {
@@ -192,15 +190,8 @@ class KinetoImport {
     }
   }
 
-  /// Names can come anywhere in the file, and also describe tracks that have no events.
   void name_processes_and_threads() {
-    const auto copy = [](const auto& map, const auto& key, auto& target) {
-      if (const auto found = map.find(key); found != map.end()) target = found->second;
-    };
-    for (Thread& thread : catalog_.threads) {
-      copy(thread_names_, std::pair(catalog_.processes[thread.process].pid, thread.tid), thread.name);
-    }
-    for (Process& process : catalog_.processes) copy(process_names_, process.pid, process.name);
+    track_names_.copy_to(catalog_);
     for (size_t index = 0; index < host_pids_.size(); ++index) {
       Process& process = catalog_.processes[index];
       process.pid = host_pids_[index];
@@ -232,7 +223,7 @@ class KinetoImport {
     }
     // Huawei's NPU profiler gives its device's events no category.
     constexpr std::string_view npu_process = "Ascend Hardware";
-    for (const auto& [pid, name] : process_names_) {
+    for (const auto& [pid, name] : track_names_.processes) {
       if (name == npu_process) unread_categories_.emplace(name);
     }
     if (!unread_categories_.empty()) {
@@ -260,9 +251,7 @@ class KinetoImport {
   bool has_schema_version_ = false;
   Nanos base_time_ = 0;
   std::optional<int64_t> rank_;
-  std::map<int64_t, std::string> process_names_;
-  /// By pid and tid.
-  std::map<std::pair<int64_t, int64_t>, std::string> thread_names_;
+  TrackNames track_names_;
   std::map<int64_t, Device> devices_;
 };
 

@@ -4,7 +4,7 @@
 
 #include "trace/hash_map.hpp"
 #include "trace/import/importer.hpp"
-#include "trace/import/json_stream.hpp"
+#include "trace/import/json_reader.hpp"
 #include "trace/import/json_values.hpp"
 #include "trace/import/pytorch_event.hpp"
 #include "trace/import/written_order.hpp"
@@ -17,6 +17,8 @@ namespace {
 using nlohmann::json;
 
 struct ExportedEvent : PytorchEvent {
+  static constexpr Nanos longest = INT64_MAX;
+
   uint8_t end_flags = 0;
   std::string_view domain;
   std::string_view inputs;
@@ -122,7 +124,7 @@ class ExportImport {
     const JsonLosses losses = read_chrome_trace<ExportedEvent>(file, *this);
     losses.add_to(catalog_.losses);
     trace_->shift(base_time_);
-    if (losses.cut_short || !order_.apply(*trace_)) trace_->arrange_by_time();
+    if (losses.cut_short || losses.bad_events > 0 || has_pairs_ || !order_.apply(*trace_)) trace_->arrange_by_time();
     return std::move(trace_);
   }
 
@@ -166,21 +168,30 @@ class ExportImport {
     throw std::runtime_error(error.what());
   }
 
+  /// These are numbered by their order, so without one the events after it would get the wrong threads or names.
+  static void on_unparsed(std::string_view text) {
+    for (const std::string_view name : {R"("optally_thread")", R"("optally_symbol")", R"("optally_captured")"}) {
+      if (text.find(name) != text.npos) throw std::runtime_error(fmt::format("the export's {} is damaged", name));
+    }
+  }
+
   void on_host_event(const ExportedEvent& event) {
+    has_pairs_ |= event.phase == 'B' || event.phase == 'b';
     if (event.host_kind == EventKind::allocation) {
       return order_.add_span(trace_->add(event.start, track_of(event).thread, event.allocation()), event.host_kind, 0);
     }
     HostSpan span = converter_.host_span(event, track_of(event).thread, event.order);
     span.domain = converter_.intern(event.domain);
     span.inputs = converter_.intern(event.inputs);
-    span.end_flags = event.end_flags;
+    span.end_flags |= event.end_flags;
     order_.add_span(trace_->add(span), span.kind, event.made_after);
   }
 
   void on_gpu_event(const ExportedEvent& event) {
     if (event.record.captured >= catalog_.captured.size() || (event.symbol && *event.symbol >= symbols_.size())) {
-      throw std::runtime_error("the export does not describe a symbol or a captured range before using it");
+      throw BadEvent{"the export does not describe its symbol or captured range"};
     }
+    has_pairs_ |= event.phase == 'B' || event.phase == 'b';
     const NameId name = kernel_name(event);
     GpuRecord record = converter_.gpu_record(event);
     const Track& track = track_of(event);
@@ -202,7 +213,7 @@ class ExportImport {
   const Track& track_of(const ExportedEvent& event) const {
     const auto found = tracks_.find(event.tid);
     if (found == tracks_.end() || found->second.is_gpu != (event.kind == JsonEvent::Kind::gpu)) {
-      throw std::runtime_error(fmt::format("the export does not describe track {} before using it", event.tid));
+      throw BadEvent{"the export does not describe its track"};
     }
     return found->second;
   }
@@ -217,6 +228,8 @@ class ExportImport {
   PytorchEventConverter converter_{catalog_};
   WrittenOrder order_{trace_->store()};
   bool has_header_ = false;
+  /// An export has no begins and ends of its own, so a file with any has been rewritten.
+  bool has_pairs_ = false;
   Nanos base_time_ = 0;
   HashMap<int64_t, Track> tracks_;
   /// The kernels' mangled names.
