@@ -92,7 +92,7 @@ std::span<const KernelRule> kernel_rules() {
                      "igemm_wrw", "_bwd_weight"}, multiplies},
       {gemm, {"split_kreduce", "splitkreduce", "finalize_matmul"}},
       {gemm, {"gemm", "gemv", "xmma", "nvjet", "matmul", "^_cijk_", "_cijk_a", "_bmm_", "_mm_", "marlin", "machete",
-              "wv_split_k", "fused_moe_kernel", "_fmoe_", "_ck_moe_stage"}, multiplies},
+              "wv_split_k", "fused_moe_kernel", "_fmoe_", "_ck_moe_stage", "_mat_mul_"}, multiplies},
 
       {normalization, {"_norm_", "layernorm", "rmsnorm", "batchnorm", "groupnorm", "instancenorm", "normaliz",
                        "_bn_fw", "_bn_bw", "_ln_fwd", "_ln_bwd", "softmax", "soft_max", "rowwise_moments",

@@ -44,9 +44,14 @@ std::vector<OverviewTable> led_by_operators(const ReportContext& context) {
   const bool crowded = has_api_calls(context) || has_layers(context);
   std::vector<OverviewTable> tables;
   if (has_layers(context)) tables = {{"passes", 4}, {"layers", 6}};
+  // Another framework's graph has many nodes of each type, and no layers to sum them up.
+  const bool has_types = types_differ_from_names(context.rows);
+  const bool types_first = has_types && !context.profile.info.is_run() && !has_api_calls(context) &&
+                           !context.summary.has_graph && operators_with_time(context) > 20;
+  if (types_first) tables.push_back({"types", 5});
   tables.push_back({"ops", std::min<size_t>(crowded ? 10 : 20, operators_with_time(context))});
   if (has_module_classes(context.rows)) tables.push_back({"module_types", 5});
-  if (types_differ_from_names(context.rows)) tables.push_back({"types", crowded ? 4U : 8U});
+  if (has_types && !types_first) tables.push_back({"types", crowded ? 4U : 8U});
   const Nanos in_other_ranges = context.summary.other - context.profile.get<Unattributed>().time;
   if (in_other_ranges > context.summary.gpu / 10) tables.push_back({"other", 3});
   if (!context.rows.on_host()) tables.push_back({"gpu", 6});

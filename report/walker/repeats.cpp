@@ -17,8 +17,10 @@ bool marks_iterations(const trace::Catalog& catalog, const Scope& scope) {
   if (scope.iteration || catalog.properties.contains("backend")) return true;
   bool has_domain = false;
   bool has_range = false;
+  const auto named = catalog.properties.find(trace::iteration_property);
   for (trace::NameId name = 0; name < catalog.names.size(); ++name) {
     if (catalog.names[name].starts_with(pytorch_step_prefix)) return true;
+    if (named != catalog.properties.end() && catalog.names[name] == named->second) return true;
     has_domain |= catalog.names[name] == trace::run_domain;
     has_range |= catalog.names[name] == iteration_range;
   }

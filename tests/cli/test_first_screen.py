@@ -138,6 +138,21 @@ NEEDS = [
         "It is the capture of a graph, whose 544 launches ran nothing.",
         [r"544 launches were captured into a graph, and did not run"],
     ),
+    (
+        "other-tools/mxnet_gpu.json.gz",
+        "Two copies to the GPU take 46.7 of the operators' 78.7 ms, and the times are the host's.",
+        [r"78\.74 ms in operators", r"Name\n59\.3% +46\.70 ms +2 .* CopyCPU2GPU", r"MXNet records no kernels"],
+    ),
+    (
+        "other-tools/onnxruntime_cpu.json.gz",
+        "It is one run on the CPU, of which the quantised convolutions take 330 of 371 ms.",
+        [r"372\.0 ms, the only one", r"370\.7 ms in operators", r"Name\n89\.0% +330\.0 ms .* QLinearConv$"],
+    ),
+    (
+        "other-tools/tensorflow1_timeline.json.gz",
+        "Matrix products take 511 of the kernels' 698 us. stream:all adds nothing to that.",
+        [r"698\.0 us in operators", r"gemm 67\.5%", r"67\.5% +511\.0 us .* MatMul"],
+    ),
 ]
 
 
@@ -150,7 +165,8 @@ def test_the_first_25_lines_say_it(optally, traces, name, need, patterns):
 
 def test_every_trace_that_we_read_is_listed(traces):
     files = [path for pattern in ("*.gz", "*.sqlite", "*.nvvp", "pytorch/*") for path in traces.glob(pattern)]
-    assert {str(path.relative_to(traces)) for path in files} == {name for name, *_ in NEEDS}
+    listed = {name for name, *_ in NEEDS if not name.startswith("other-tools/")}
+    assert {str(path.relative_to(traces)) for path in files} == listed
 
 
 @pytest.mark.parametrize("name", [name for name, *_ in NEEDS])

@@ -40,7 +40,7 @@ DEEP = '{"ph": "M", "name": "thread_name", "args": {"name": ' + "[" * 40_000 + "
 JSON_PAST_LIMITS = {
     "deep": (f"[{DEEP}]", "limit of 256"),
     "deep and late": (f"[{FILLER},{DEEP},{FILLER}]", "limit of 256"),
-    "long in all": (f"[{event(dur=4e15)},{event(dur=4e15)},{event(dur=4e15)}]", "146 years"),
+    "long in all": (f"[{','.join([event('other', dur=3e13)] * 200)}]", "146 years"),
     "queued long": (
         f"[{event('cuda_runtime', args={'correlation': 1})}"
         + f",{event('kernel', ts=4e15, args={'correlation': 1})}" * 3

@@ -45,6 +45,7 @@ struct OtherDialect : std::runtime_error {
   X(nsys_report_refusal)          \
   X(nsys_importer)                \
   X(nvprof_importer)              \
+  X(named_format_refusal)         \
   X(other_database_refusal)       \
   X(export_importer)              \
   X(onnxruntime_importer)         \

@@ -23,7 +23,7 @@ uint64_t add_to_checksum(uint64_t checksum, std::span<const char> bytes) {
 Input::Input(const std::filesystem::path& path) : file_(std::fopen(path.c_str(), "rbe"), std::fclose) {
   if (!file_) throw std::system_error(errno, std::generic_category(), "cannot open");
   if (std::filesystem::is_regular_file(path)) size_ = std::filesystem::file_size(path);
-  ahead_.resize(block_bytes);
+  ahead_.resize(head_bytes);
   ahead_.resize(read_file(ahead_));
   if (ahead_.starts_with("\x1F\x8B")) start_inflating();
   head_checksum_ = add_to_checksum(0, ahead_);
@@ -36,7 +36,7 @@ void Input::start_inflating() {
   gzip_->crc_flag = ISAL_GZIP;
   gzip_->next_in = reinterpret_cast<uint8_t*>(deflated_.data());
   gzip_->avail_in = deflated_.size();
-  ahead_.resize(block_bytes);
+  ahead_.resize(head_bytes);
   ahead_.resize(inflate(ahead_));
 }
 

@@ -12,6 +12,8 @@ struct inflate_state;  // NOLINT(readability-identifier-naming)
 
 namespace optally::trace {
 
+inline constexpr size_t head_bytes = 64 << 10;
+
 /// The bytes of a file or a pipe, once from start to end, inflated if they are gzipped.
 class Input {
  public:

@@ -42,23 +42,26 @@ bool quote_ends_string(std::string_view after, StringPlace place, bool is_unesca
   if (after.empty()) return true;
   const std::string_view next = after_first(after);
   if (place == StringPlace::array) return after.starts_with(',') || after.starts_with(']');
-  // People put JSON in names, so in a name it takes more than JSON's grammar.
-  const bool is_strict = is_unescaped && place == StringPlace::event;
   if (after.starts_with(',')) {
     if (next.empty()) return true;
-    return is_strict ? is_event_key(leading_key(next)) : next.starts_with('}') || leading_key(next).has_value();
+    // People put JSON in names, so in a name it takes more than JSON's grammar.
+    if (is_unescaped && place == StringPlace::event) return is_event_key(leading_key(next));
+    return next.starts_with('}') || leading_key(next).has_value();
   }
   if (!after.starts_with('}')) return false;
   if (next.empty() || next.starts_with(']') || next.starts_with('{')) return true;
-  if (!is_strict) return next.starts_with(',') || next.starts_with('}');
-  return next.starts_with(',') && (after_first(next).empty() || after_first(next).starts_with('{'));
+  if (place != StringPlace::event) return next.starts_with(',') || next.starts_with('}');
+  return next.starts_with(',') &&
+         (after_first(next).empty() || after_first(next).starts_with('{') || next.starts_with(",\n"));
 }
 
 bool is_json_escape(std::string_view after) {
   if (after.empty()) return true;
   if (after.starts_with('"')) {
-    // A name that ends in a backslash. In valid JSON, no letter follows a closing quote.
-    const std::string_view rest = after_first(after.substr(0, json_lookahead_bytes));
+    // A name may end in a backslash. In valid JSON, no string has a line break and no letter follows a closing quote.
+    after = after.substr(0, json_lookahead_bytes);
+    if (after.find('\n') < after.find_first_not_of("}], \r\n", 1)) return false;
+    const std::string_view rest = after_first(after);
     const std::string_view key = rest.starts_with(',') ? leading_key(after_first(rest)).value_or("") : "";
     return key.empty() || std::isalpha(static_cast<uint8_t>(key.front())) == 0;
   }

@@ -13,6 +13,7 @@
 #include <thread>
 #include <utility>
 
+#include "trace/import/importer.hpp"
 #include "trace/import/json_splitter.hpp"
 
 namespace optally::trace {
@@ -36,8 +37,8 @@ size_t guess_last_separator(std::string_view text) {
 }
 
 /// Says where in the file `read` failed, if it does.
-void located(std::string_view what, uint64_t offset, auto read) try {
-  read();
+void located(std::string_view what, uint64_t offset, auto read) try { read(); } catch (const OtherDialect&) {
+  throw;
 } catch (const std::runtime_error& error) {
   throw std::runtime_error(fmt::format("cannot read {} byte {}: {}", what, offset, error.what()));
 }

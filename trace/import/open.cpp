@@ -20,10 +20,12 @@ const Importer& importer_of(TraceFile& file) {
   for (const Importer* importer : importers) {
     if (importer->match(file) != Match::no) return *importer;
   }
-  throw std::runtime_error(fmt::format(
-      "not a trace that optally reads: it starts with {:?}, and not as a capture, JSON in UTF-8 or a SQLite "
-      "database does",
-      file.head().substr(0, 16)));
+  const std::string_view start = file.head().substr(0, std::min<size_t>(file.head().find_first_of("\r\n"), 16));
+  const bool is_text = !start.empty() && std::ranges::all_of(start, [](char c) { return c >= ' ' && c <= '~'; });
+  throw std::runtime_error(
+      fmt::format("not a trace that optally reads: it starts with {}, and not as a capture, JSON in UTF-8 or a SQLite "
+                  "database does",
+                  is_text ? fmt::format("{:?}", start) : "something other than text"));
 }
 
 /// Puts the file's name before the message of what `load` throws.
@@ -42,10 +44,17 @@ auto naming_errors(const std::filesystem::path& path, auto load) try { return lo
 std::unique_ptr<Source> open_trace(const std::filesystem::path& path, const LoadProgress& progress,
                                    std::span<const CapturedGraph> graph_captures) {
   return naming_errors(path, [&] {
-    const auto load = [&](const Importer* importer) {
+    const auto load = [&](const Importer* importer) -> std::unique_ptr<Source> {
       TraceFile file(path, progress);
       file.graph_captures = graph_captures;
-      return (importer != nullptr ? *importer : importer_of(file)).load(file);
+      if (importer == nullptr) importer = &importer_of(file);
+      std::unique_ptr<Source> source = importer->load(file);
+      // It is no error, since another of the command's traces may be PyTorch's.
+      if (!graph_captures.empty() && importer != &kineto_importer) {
+        add_losses(*source,
+                   {.notes = {"--graph-capture was not used: it applies only to traces of PyTorch's profiler."}});
+      }
+      return source;
     };
     try {
       return load(nullptr);
@@ -54,6 +63,11 @@ std::unique_ptr<Source> open_trace(const std::filesystem::path& path, const Load
       return load(other.importer);
     }
   });
+}
+
+void add_losses(Source& opened, const Losses& losses) {
+  // Every importer's source owns its catalog, and only adds to the losses in it.
+  const_cast<Catalog&>(opened.catalog()).losses.merge(losses);
 }
 
 std::vector<CapturedGraph> read_graph_captures(const std::filesystem::path& path) {
@@ -71,10 +85,25 @@ std::vector<CapturedGraph> read_graph_captures(const std::filesystem::path& path
 
 bool looks_like_trace(const std::filesystem::path& path) try {
   TraceFile file(path, {});
-  return std::ranges::any_of(importers, [&](const Importer* importer) { return importer->match(file) == Match::yes; });
+  for (const Importer* importer : importers) {
+    if (const Match match = importer->match(file); match != Match::no) return match == Match::yes;
+  }
+  return false;
 } catch (const std::runtime_error&) {
   // A file that cannot be read may be a trace, and open_trace() says what is wrong with it.
   return true;
+}
+
+std::optional<std::string> quick_failure(const std::filesystem::path& path) try {
+  const bool is_quick = naming_errors(path, [&] {
+    TraceFile file(path, {});
+    const Importer& importer = importer_of(file);
+    return &importer == &named_format_refusal || (file.is_json() && file.head().size() < head_bytes);
+  });
+  if (is_quick) open_trace(path);
+  return std::nullopt;
+} catch (const std::runtime_error& error) {
+  return error.what();
 }
 
 }  // namespace optally::trace

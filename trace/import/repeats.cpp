@@ -19,14 +19,6 @@ std::string_view first_value(std::string_view text, std::string_view key, std::s
   return text.substr(start, text.find_first_of(ends, start) - start);
 }
 
-/// The name with each number replaced by one sign.
-std::string without_numbers(std::string name) {
-  std::ranges::replace_if(name, [](char c) { return c >= '0' && c <= '9'; }, '0');
-  const auto extra = std::ranges::unique(name, [](char a, char b) { return a == '0' && b == '0'; });
-  name.erase(extra.begin(), extra.end());
-  return name;
-}
-
 /// What the start of a file says.
 struct FileStart {
   std::string head_fingerprint;
@@ -200,6 +192,13 @@ class RepeatFinder {
 };
 
 }  // namespace
+
+std::string without_numbers(std::string name) {
+  std::ranges::replace_if(name, [](char c) { return c >= '0' && c <= '9'; }, '0');
+  const auto extra = std::ranges::unique(name, [](char a, char b) { return a == '0' && b == '0'; });
+  name.erase(extra.begin(), extra.end());
+  return name;
+}
 
 std::vector<Repeat> find_repeats(std::span<const std::string> files) {
   if (files.size() < 2) return {};

@@ -51,7 +51,7 @@ TEST_CASE("times keep their nanoseconds in every spelling") {
   CHECK(start("\"7.001\"") == 7001);
   CHECK(start("2.5", R"(, "baseTimeNanoseconds": 1711964646000000000)") == 1711964646000002500);
   CHECK_THROWS_WITH(start("1e30"), ContainsSubstring("not a usable time"));
-  CHECK_THROWS_WITH(start("null"), ContainsSubstring("the event at byte 37"));
+  CHECK_THROWS_WITH(start("null"), ContainsSubstring("at byte 37"));
 }
 
 TEST_CASE("ties nest by length, then by external id") {
@@ -109,7 +109,7 @@ TEST_CASE("a driver call inside a runtime call is no call of its own, whatever i
 TEST_CASE("events of unread categories and phases are counted once, and arrows and metadata are not") {
   const Lines round{event("cpu_op", "read", "1", "1"),
                     event("python_function", "ignored", "1", "1"),
-                    R"({"cat": "cpu_op", "ph": "B", "ts": 1})",
+                    R"({"cat": "cpu_op", "ph": "N", "ts": 1})",
                     R"({"ph": "C", "name": "ignored", "ts": 1})",
                     R"({"ph": "i", "name": "ignored", "ts": 1, "args": {"list": [{"ph": "C"}, {"ph": "C"}]}})",
                     R"({"cat": "ac2g", "ph": "s", "id": 1, "ts": 1})",
@@ -184,9 +184,9 @@ TEST_CASE("a trace cut at any byte keeps its whole events") {
 
 TEST_CASE("bad JSON is refused with its cause") {
   CHECK_THROWS_WITH(open_text(R"({"nodes": []})"), ContainsSubstring("no traceEvents"));
-  CHECK_THROWS_WITH(open_text(R"({"traceEvents": [1]})"), ContainsSubstring("unexpected '1' at byte 17"));
+  CHECK_THROWS_WITH(open_text(R"({"traceEvents": [1]})"), ContainsSubstring("no event that can be read"));
   CHECK_THROWS_WITH(open_text(R"({"traceEvents": []} {})"), ContainsSubstring("at byte 20"));
-  CHECK_THROWS_WITH(open_text(R"({"traceEvents": [{"ph" "X"}]})"), ContainsSubstring("the event at byte 17"));
-  CHECK_THROWS_WITH(open_text(R"([{"ph": "X", "cat": "Node"}])"), ContainsSubstring("neither PyTorch"));
+  CHECK_THROWS_WITH(open_text(R"({"traceEvents": [{"ph" "X"}]})"), ContainsSubstring("at byte 17"));
+  CHECK_THROWS_WITH(open_text(R"([{"ph": "X", "cat": "Node"}])"), ContainsSubstring("it lacks ph, ts or dur"));
   CHECK_THROWS_WITH(open_text(R"({"a":)" + std::string(300, '[')), ContainsSubstring("limit of 256"));
 }

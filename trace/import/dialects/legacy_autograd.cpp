@@ -98,7 +98,7 @@ class AutogradImport : JsonImport {
     for (const Work& kernel : kernels_) add_work_of_range(*trace_, kernel.range, kernel.record);
     if (intervals_.empty()) return;
     catalog_.losses.notes.emplace_back(
-        "This profiler records no kernels: an operator's GPU time runs between two CUDA events, and includes idle "
+        "This profiler records no kernels: GPU time runs between two CUDA events, and includes idle "
         "time.");
   }
 
