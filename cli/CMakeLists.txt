@@ -41,6 +41,7 @@ add_executable(optally
   report.cpp
   report_options.cpp
   run.cpp
+  run_engines.cpp
   run_folder_owner.cpp
   saved_outputs.cpp
   self_test.cpp
@@ -54,7 +55,8 @@ target_compile_definitions(optally PRIVATE CLI11_COMPILE OPTALLY_VERSION="${PROJ
 # Nothing here is hot, and CLI11's templates are slow to optimise.
 target_compile_options(optally PRIVATE -O1)
 optally_layer(optally
-  USES optally_capture optally_export optally_import optally_report_diff optally_runtime optally_tracer_core
+  USES optally_capture optally_export optally_import optally_report_diff optally_runtime
+    optally_runtime_onnxruntime optally_tracer_core
 )
 target_link_libraries(optally PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json optally_tracer re2::re2)
 

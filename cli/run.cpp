@@ -1,18 +1,9 @@
-#include <optally/tracer.h>
-
 #include "cli/api_option.hpp"
-#include "cli/report_options.hpp"
-#include "cli/saved_outputs.hpp"
-#include "cli/temporary_capture.hpp"
-#include "cli/terminal.hpp"
+#include "cli/run_request.hpp"
 #include "cli/training_options.hpp"
 #include "ops/core/error.hpp"
 #include "ops/core/require.hpp"
-#include "runtime/describe.hpp"
 #include "runtime/load/parse_number.hpp"
-#include "runtime/session.hpp"
-#include "trace/capture/reader.hpp"
-#include "trace/capture/save.hpp"
 
 namespace optally::cli {
 namespace {
@@ -30,6 +21,7 @@ const std::map<std::string, ops::DType> precisions = {{"fp32", ops::DType::float
 
 struct RunOptions {
   std::string graph;
+  std::string engine = "optally";
   std::string device = "auto";
   std::string dtype;
   bool optimize = false;
@@ -86,40 +78,28 @@ runtime::SessionOptions session_options(const RunOptions& options) {
 }
 
 int run(const RunOptions& options, const ReportOptions& report) try {
-  const runtime::SessionOptions session_choices = session_options(options);
+  const bool on_onnxruntime = options.engine == "onnxruntime";
+  require(!on_onnxruntime || !*options.training,
+          "--train needs optally's own engine; ONNX Runtime runs only inference");
+  require(!on_onnxruntime || options.dtype.empty() || options.dtype == "tf32",
+          "--dtype {} needs optally's own engine; ONNX Runtime keeps the types that the file has", options.dtype);
+  const RunRequest request{.session = session_options(options),
+                           .warmup = options.warmup,
+                           .iterations = options.iterations,
+                           .outputs_folder = options.outputs_folder,
+                           .capture = options.capture,
+                           .label = options.label,
+                           .force = report.force};
   FileRoles roles;
   roles.add_input("the graph", options.graph);
-  for (const auto& [name, path] : session_choices.input_files) roles.add_input("--input", path);
+  for (const auto& [name, path] : request.session.input_files) roles.add_input("--input", path);
   roles.add_output("-o", options.capture);
   roles.add_output("--log-file", report.log_file);
   ReportPrinter printer(report, stdout);
-  std::optional<trace::OutputFile> capture;
-  if (!options.capture.empty()) capture.emplace(options.capture, report.force);
-
-  runtime::check_tracer(optally_init(nullptr));
-  if (!options.label.empty()) runtime::check_tracer(optally_set_property("label", options.label.c_str()));
-  runtime::check_tracer(optally_start());
-  {
-    runtime::Session session(session_choices);
-    std::optional<SavedOutputs> outputs;
-    if (!options.outputs_folder.empty())
-      outputs.emplace(options.outputs_folder, session.outputs(), report.force, roles);
-    session.run(options.warmup, options.iterations);
-    runtime::check_tracer(optally_stop());
-    if (const std::string problem = session.diagnose(); !problem.empty()) print_error(problem, "optally: warning: ");
-    if (outputs) outputs->write();
-  }
-  const auto print_report = [&] { printer.print(*trace::open_capture(optally_capture_path())); };
-  if (capture) {
-    trace::save_capture(optally_capture_path(), *capture);
-    print_report();
+  if (on_onnxruntime) {
+    run_on_onnxruntime(request, roles, printer);
   } else {
-    // The tracer's own file goes with this process, and a report that fails should not cost the run.
-    TemporaryCapture temporary;
-    trace::OutputFile copy(temporary.path(), false);
-    trace::save_capture(optally_capture_path(), copy);
-    temporary.keep_if_interrupted();
-    temporary.remove_after(print_report);
+    run_on_optally(request, roles, printer);
   }
   return status::success;
 } catch (const ops::DeviceError& error) {
@@ -137,12 +117,16 @@ Action declare_run(CLI::App& app) {
       "Examples:\n"
       "  optally run samples/resnet18.json\n"
       "  optally run samples/mnist_cnn.json --train\n"
+      "  optally run model_quantized.onnx --engine onnxruntime\n"
       "  optally run model.onnx --dim batch=32 --dtype fp16 --optimize -o model.optally");
   const auto options = std::make_shared<RunOptions>();
   const auto repeatable = [&](const char* name, std::vector<std::string>& values, const char* help) {
     return app.add_option(name, values, help)->allow_extra_args(false);
   };
   app.add_option("graph", options->graph, "A .json or .onnx file")->required()->type_name("FILE");
+  app.add_option("--engine", options->engine, "Our own by default; ONNX Runtime runs any ONNX model")
+      ->transform(CLI::IsMember({"optally", "onnxruntime"}, CLI::ignore_case).description(""))
+      ->type_name("optally|onnxruntime");
   app.add_option("--device", options->device, "The default, auto, is the GPU if there is one")
       ->type_name("auto|cpu|cuda[:N]");
   app.add_option("--iterations", options->iterations, "Timed iterations")

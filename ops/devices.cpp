@@ -106,19 +106,27 @@ const cuda::Module& load_module() {
 
 }  // namespace
 
-std::unique_ptr<Backend> open_backend(const DeviceChoice& choice) {
-  if (choice.kind == DeviceChoice::Kind::cpu) return cpu::open(choice.options);
+bool with_chosen_gpu(const DeviceChoice& choice, const std::function<void(const std::string&)>& open) {
+  if (choice.kind == DeviceChoice::Kind::cpu) return false;
   const auto [status, present] = find_gpus();
-  if (choice.kind == DeviceChoice::Kind::automatic && !present) return cpu::open(choice.options);
+  if (choice.kind == DeviceChoice::Kind::automatic && !present) return false;
   try {
     if (status.gpus.empty()) throw DeviceError(status.gpu_problem);
     if (choice.gpu >= std::ssize(status.gpus)) {
       throw DeviceError(fmt::format("the highest GPU number is {}", status.gpus.size() - 1));
     }
-    return load_module().open(choice.gpu, choice.options);
+    const std::string& description = status.gpus[choice.gpu];
+    open(description.substr(0, description.rfind(',')));
+    return true;
   } catch (const DeviceError& error) {
     throw DeviceError(fmt::format("cannot use cuda:{}: {}; --device cpu runs on the CPU", choice.gpu, error.what()));
   }
+}
+
+std::unique_ptr<Backend> open_backend(const DeviceChoice& choice) {
+  std::unique_ptr<Backend> gpu;
+  with_chosen_gpu(choice, [&](const std::string&) { gpu = load_module().open(choice.gpu, choice.options); });
+  return gpu ? std::move(gpu) : cpu::open(choice.options);
 }
 
 std::string CudaStatus::versions() const {

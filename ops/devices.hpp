@@ -17,6 +17,10 @@ struct DeviceChoice {
 /// DeviceError, which says what is missing.
 std::unique_ptr<Backend> open_backend(const DeviceChoice& choice);
 
+/// Applies the same rules for another engine. Returns false if they mean the CPU. Otherwise calls `open` with the GPU's
+/// name, and words a DeviceError from it as open_backend() does.
+bool with_chosen_gpu(const DeviceChoice& choice, const std::function<void(const std::string&)>& open);
+
 /// What this machine offers the CUDA back end.
 struct CudaStatus {
   std::string driver;                  ///< The newest CUDA version that it runs, such as "13.0"; empty without one.

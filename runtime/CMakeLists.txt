@@ -4,6 +4,7 @@ add_subdirectory(passes)
 add_subdirectory(train)
 add_subdirectory(executor)
 add_subdirectory(checks)
+add_subdirectory(onnxruntime)
 
 # A profiled run from start to end. Only this layer calls the tracer.
 add_library(optally_runtime STATIC

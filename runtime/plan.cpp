@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ops/core/error_note.hpp"
 #include "runtime/apply_passes.hpp"
 #include "runtime/checks/indices.hpp"
 #include "runtime/checks/loss_scale.hpp"
@@ -15,8 +16,7 @@ namespace optally::runtime {
 Plan::Plan(SessionOptions options, ops::Backend& backend) : options_(std::move(options)), backend_(backend) { load(); }
 
 void Plan::load() {
-  LoadOptions load{options_.dims};
-  for (const auto& [name, path] : options_.input_files) load.given[name] = read_npy(path);
+  LoadOptions load{options_.dims, read_npy_files(options_.input_files)};
   if (options_.training) {
     load.train = true;
     load.frozen = options_.training->frozen;
@@ -67,16 +67,11 @@ void Plan::check_values() {
   watcher.is_trial = true;
   watcher.before = [&, track = watcher.before](const Node& node) {
     if (track) track(node);
-    try {
-      check_indices(*executor_, node);
-    } catch (const ops::DeviceError&) {
-      throw;
-    } catch (const std::runtime_error& error) {
-      throw std::runtime_error(
-          fmt::format("{}: {}{}", options_.graph.string(), error.what(), default_dimensions_note(graph.dims)));
-    }
+    check_indices(*executor_, node);
   };
-  executor_->dry_run(watcher);
+  ops::with_error_context(options_.graph, [&] {
+    ops::with_error_note(default_dimensions_note(graph.dims), [&] { executor_->dry_run(watcher); });
+  });
 }
 
 void Plan::choose_loss_scale() {
@@ -92,11 +87,10 @@ void Plan::choose_loss_scale() {
 
 std::string Plan::describe_bad_output() {
   const std::vector<Value>& outputs = executor_->outputs();
-  const auto is_bad = [](const Value& output) { return !find_extremes(output.tensor).is_finite(); };
-  const auto bad = std::ranges::find_if(outputs, is_bad);
-  if (bad == outputs.end()) return describe_bad_weight();
+  const Value* const bad = find_non_finite(outputs);
+  if (bad == nullptr) return describe_bad_weight();
   executor_->run(tracker_->watcher(*executor_));
-  const std::string origin = tracker_->origin(executor_->graph().outputs[bad - outputs.begin()]);
+  const std::string origin = tracker_->origin(executor_->graph().outputs[bad - outputs.data()]);
   return fmt::format("the output '{}' is not finite{}{}", bad->name, origin.empty() ? "" : ", starting at ", origin);
 }
 

@@ -39,7 +39,7 @@ void describe_ceilings(const std::string& processor) {
 }
 
 void describe_contention(const ops::cpu::Contention::Period& timed) {
-  if (timed.is_disturbed()) set_property("disturbed_percent", std::to_string(100 * timed.waited / timed.elapsed));
+  if (timed.is_disturbed()) set_property("disturbed_percent", std::to_string(timed.waited_percent()));
 }
 
 void describe_run(const SessionOptions& options, const ops::Backend& backend, const Executor& executor) {

@@ -23,6 +23,7 @@ class Contention {
 
     /// Whether they slept, or one waited for longer than the system's own chores explain.
     bool is_disturbed() const;
+    int64_t waited_percent() const { return 100 * waited / elapsed; }
     Period& operator+=(const Period& other);
   };
 

@@ -22,7 +22,7 @@ std::string describe_devices(std::span<const DeviceUse> devices) {
 }
 
 std::string describe_setup(const TraceInfo& info, bool trains) {
-  std::vector<std::string_view> parts{info.property("graph"), info.property("dtype"),
+  std::vector<std::string_view> parts{info.property("graph"), info.property("engine"), info.property("dtype"),
                                       info.optimized() ? "optimized" : "", info.is_run() && trains ? "training" : ""};
   std::erase(parts, "");
   return fmt::to_string(fmt::join(parts, ", "));

@@ -214,6 +214,7 @@ HeaderLines header_lines(const ReportContext& context) {
   const Profile& profile = context.profile;
   HeaderLines lines;
   add_line(lines, "Profile", {context.name, context.summary.setup, std::string(profile.info.property("label"))});
+  add_line(lines, "Providers", {std::string(profile.info.property("providers"))});
   add_line(lines, "Dimensions", {std::string(profile.info.property("dims"))});
   add_line(lines, "Loss scale", {std::string(profile.info.property("loss_scale"))});
   add_selection(lines, context);

@@ -1,5 +1,7 @@
 #include "runtime/checks/extremes.hpp"
 
+#include <algorithm>
+
 #include "ops/cpu/backend.hpp"
 
 namespace optally::runtime {
@@ -13,6 +15,12 @@ Extremes find_extremes(const ops::Tensor& tensor) {
     return ops::cpu::evaluate(operation)[0].values<double>()[0];
   };
   return {reduce("ReduceMin"), reduce("ReduceMax")};
+}
+
+const Value* find_non_finite(const std::vector<Value>& values) {
+  const auto is_finite = [](const Value& value) { return find_extremes(value.tensor).is_finite(); };
+  const auto found = std::ranges::find_if_not(values, is_finite);
+  return found == values.end() ? nullptr : &*found;
 }
 
 }  // namespace optally::runtime

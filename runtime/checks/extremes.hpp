@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "ops/core/tensor.hpp"
+#include "runtime/graph/graph.hpp"
 
 namespace optally::runtime {
 
@@ -16,5 +16,8 @@ struct Extremes {
 
 /// Zeros for a tensor that is empty or holds no floats.
 Extremes find_extremes(const ops::Tensor& tensor);
+
+/// The first value with a NaN or an infinity, or null.
+const Value* find_non_finite(const std::vector<Value>& values);
 
 }  // namespace optally::runtime

@@ -8,9 +8,12 @@ namespace {
 
 using ops::require;
 
-ops::Tensor declared_tensor(const onnx::ValueInfoProto& input, const std::map<std::string, int64_t>& dims) {
+ops::Tensor declared_tensor(const onnx::ValueInfoProto& input, const std::map<std::string, int64_t>& dims,
+                            const ops::Tensor* given) {
   const onnx::TypeProto::Tensor& type = input.type().tensor_type();
-  require(type.has_shape(), "only tensors with a declared shape are supported");
+  require(input.type().has_tensor_type(), "only tensors are supported as inputs");
+  require(type.has_shape() || given != nullptr, "it has no declared shape, so give it with --input");
+  if (!type.has_shape()) return {dtype_from_onnx(type.elem_type()), given->shape};
   ops::Shape shape;
   for (int axis = 0; axis < type.shape().dim_size(); ++axis) {
     const std::string name = dimension_name(input, axis);
@@ -29,7 +32,9 @@ void bind_inputs(Model& model, const LoadOptions& options) {
   for (const onnx::ValueInfoProto& input : model.proto.graph().input()) {
     names.push_back(input.name());
     ops::with_error_context(fmt::format("input '{}'", input.name()), [&] {
-      model.inputs.push_back({input.name(), Value::Role::input, declared_tensor(input, dims)});
+      const auto given = options.given.find(input.name());
+      const ops::Tensor* const file = given == options.given.end() ? nullptr : &given->second;
+      model.inputs.push_back({input.name(), Value::Role::input, declared_tensor(input, dims, file)});
     });
   }
 

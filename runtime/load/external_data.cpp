@@ -64,4 +64,12 @@ void check_external(const onnx::TensorProto& proto, const fs::path& model) {
   ops::with_error_context(file_subject(proto), [&] { open_external(proto, model); });
 }
 
+void resolve_external(onnx::TensorProto& proto, const fs::path& model) {
+  for (auto& entry : *proto.mutable_external_data()) {
+    if (entry.key() != "location") continue;
+    const fs::path file = fs::canonical(fs::absolute(model).parent_path() / entry.value());
+    entry.set_value(file.lexically_relative(fs::canonical(model).parent_path()).string());
+  }
+}
+
 }  // namespace optally::runtime

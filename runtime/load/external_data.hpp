@@ -15,4 +15,7 @@ ops::Tensor read_external(const onnx::TensorProto& proto, const std::filesystem:
 /// Throws if read_external() would not open the file.
 void check_external(const onnx::TensorProto& proto, const std::filesystem::path& model);
 
+/// Makes the location relative to the folder of the model's resolved file, with no link left in it.
+void resolve_external(onnx::TensorProto& proto, const std::filesystem::path& model);
+
 }  // namespace optally::runtime

@@ -2,7 +2,9 @@
 
 #include <strings.h>
 
-#include "ops/core/error.hpp"
+#include <algorithm>
+
+#include "ops/core/error_note.hpp"
 #include "ops/core/require.hpp"
 #include "runtime/load/model.hpp"
 
@@ -17,18 +19,6 @@ std::string other_engine_note(const std::filesystem::path& path, const LoadOptio
   const char* const quote = path.string().find_first_of(" ()&;") == std::string::npos ? "" : "'";
   return fmt::format("\nTo profile it on ONNX Runtime: optally run {0}{1}{0} --engine onnxruntime", quote,
                      path.string());
-}
-
-/// Calls `stage`, and puts `note` after the message if it refuses the model.
-template <class Stage>
-decltype(auto) with_note(const std::string& note, const Stage& stage) {
-  try {
-    return stage();
-  } catch (const ops::DeviceError&) {
-    throw;
-  } catch (const std::runtime_error& error) {
-    throw std::runtime_error(error.what() + note);
-  }
 }
 
 }  // namespace
@@ -47,16 +37,16 @@ Graph load_graph(const std::filesystem::path& path, const LoadOptions& options) 
     Model model = is_json(path) ? read_json(path) : read_onnx(path);
     inline_functions(model);
     const std::string other_engine = other_engine_note(path, options);
-    with_note(other_engine, [&] { require_supported(model); });
+    ops::with_error_note(other_engine, [&] { require_supported(model); });
     take_weights(model);
 
     // What is left is in subgraphs, and matters only if the load fails.
     const std::string unsupported = list_unsupported(model);
     const std::string advice = (unsupported.empty() ? "" : "\n" + unsupported) + other_engine;
-    with_note(advice, [&] { check_nodes(model); });
+    ops::with_error_note(advice, [&] { check_nodes(model); });
     if (options.train) choose_trained(model, options.frozen);
     bind_inputs(model, options);
-    return with_note(default_dimensions_note(model.dims) + advice, [&] { return build_graph(model); });
+    return ops::with_error_note(default_dimensions_note(model.dims) + advice, [&] { return build_graph(model); });
   });
 }
 
@@ -71,6 +61,8 @@ ModelInputs load_inputs(const std::filesystem::path& path, const LoadOptions& op
     const Graph graph = build_partial_graph(model);
     ModelInputs result{.dims = graph.dims};
     for (const ValueId id : graph.inputs) result.inputs.push_back(graph.values[id]);
+    const auto is_weight = [&](const auto& given) { return model.weights.contains(given.first); };
+    if (std::ranges::any_of(options.given, is_weight)) result.changed_model = replace_weights(path, options.given);
     return result;
   });
 }

@@ -28,10 +28,14 @@ Graph load_graph(const std::filesystem::path& path, const LoadOptions& options =
 struct ModelInputs {
   std::vector<Value> inputs;
   std::vector<Dimension> dims;
+  std::string changed_model;  ///< If weights were given, the bytes of an ONNX file that has them.
 };
 
 /// The inputs that load_graph() would give the model, whatever its operators are. Large weights are not read.
 ModelInputs load_inputs(const std::filesystem::path& path, const LoadOptions& options);
+
+/// Whether ops::DType has the element type that ONNX gives this number.
+bool is_supported_dtype(int data_type);
 
 /// Such as "batch=4, sequence=128 (default)".
 std::string describe_dimensions(const std::vector<Dimension>& dims);

@@ -67,4 +67,8 @@ void drop_unsupported_nodes(Model& model);
 /// Leaves out each node that cannot be built, and so all that depends on it. The graph has no outputs.
 Graph build_partial_graph(Model& model);
 
+/// The bytes of the ONNX file, with these tensors in place of its weights of the same names. Its external data is
+/// relative to the folder of the resolved file.
+std::string replace_weights(const std::filesystem::path& path, const std::map<std::string, ops::Tensor>& given);
+
 }  // namespace optally::runtime

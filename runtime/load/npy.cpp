@@ -68,6 +68,12 @@ ops::Tensor read_npy(const std::filesystem::path& path) {
   return ops::with_error_context(path, [&] { return read_array(InputFile(path)); });
 }
 
+std::map<std::string, ops::Tensor> read_npy_files(const std::map<std::string, std::filesystem::path>& files) {
+  std::map<std::string, ops::Tensor> tensors;
+  for (const auto& [name, path] : files) tensors[name] = read_npy(path);
+  return tensors;
+}
+
 std::string npy_header(const ops::Tensor& tensor) {
   constexpr size_t prefix = magic.size() + 4;
   constexpr size_t alignment = 64;

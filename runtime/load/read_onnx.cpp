@@ -26,17 +26,22 @@ void for_each_inner_tensor(onnx::GraphProto& graph, const std::function<void(onn
   }
 }
 
-}  // namespace
-
-Model read_onnx(const std::filesystem::path& path) {
+onnx::ModelProto parse_onnx(const std::filesystem::path& path) {
   const InputFile file(path);
   ops::require(file.size() < std::numeric_limits<int>::max(),
                "an ONNX file must be under 2 GiB; save larger weights as external data");
-  Model model{.path = path};
+  onnx::ModelProto proto;
   constexpr int block_bytes = 256 << 10;
   google::protobuf::io::FileInputStream stream(file.descriptor(), block_bytes);
-  ops::require(model.proto.ParseFromZeroCopyStream(&stream) && model.proto.has_graph(),
+  ops::require(proto.ParseFromZeroCopyStream(&stream) && proto.has_graph(),
                "it is not an ONNX model, or is cut short (a JSON graph's name must end in .json)");
+  return proto;
+}
+
+}  // namespace
+
+Model read_onnx(const std::filesystem::path& path) {
+  Model model{.proto = parse_onnx(path), .path = path};
 
   // Older models list their weights among the inputs.
   onnx::GraphProto& graph = *model.proto.mutable_graph();
@@ -91,6 +96,20 @@ void take_weight_types(Model& model) {
   }
   graph.clear_initializer();
   for_each_inner_tensor(graph, check_file);
+}
+
+std::string replace_weights(const std::filesystem::path& path, const std::map<std::string, ops::Tensor>& given) {
+  onnx::ModelProto proto = parse_onnx(path);
+  for (onnx::TensorProto& weight : *proto.mutable_graph()->mutable_initializer()) {
+    resolve_external(weight, path);
+    const auto found = given.find(weight.name());
+    if (found == given.end()) continue;
+    weight = to_proto(found->second);
+    weight.set_name(found->first);
+  }
+  for_each_inner_tensor(*proto.mutable_graph(), [&](onnx::TensorProto& tensor) { resolve_external(tensor, path); });
+  ops::require(proto.ByteSizeLong() < std::numeric_limits<int>::max(), "with the given weights it is past 2 GiB");
+  return proto.SerializeAsString();
 }
 
 }  // namespace optally::runtime

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/core/require.hpp"
+#include "runtime/load/load.hpp"
 
 namespace optally::runtime {
 namespace {

@@ -6,8 +6,6 @@
 
 namespace optally::runtime {
 
-bool is_supported_dtype(int data_type);
-
 /// Throws if the type is not supported.
 ops::DType dtype_from_onnx(int data_type);
 

@@ -11,5 +11,6 @@ optally_pytest(report_cli test_graph_tables.py test_hostile_names.py test_report
 optally_pytest(first_screen test_first_screen.py test_parts.py)
 optally_pytest(run test_run.py test_run_bad_input.py test_run_modules.py)
 optally_pytest(busy_machine test_busy_machine.py)
+optally_pytest(onnxruntime test_onnxruntime.py)
 optally_pytest(modules test_modules.py)
 optally_pytest(doctor test_doctor.py)

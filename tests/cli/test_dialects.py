@@ -174,9 +174,10 @@ def test_a_profile_that_onnxruntime_writes(optally, tmp_path):
         return sum(each["dur"] for each in written if each["name"] == f"{name}_kernel_time")
 
     report = optally.json("report", path)
-    assert in_us(report, "ops") == {f"MatMul: {odd_name}": time_of("first"), "Loop: loop": time_of("loop")}
-    assert by_name(report, "ops")["Loop: loop"]["outputs"] == "float32(64, 64)"
-    assert by_name(report, "ranges")["MatMul: inner"]["calls"] == 12
+    ops = in_us(report, "ops")
+    assert (ops[f"MatMul: {odd_name}"], ops["MatMul: inner"]) == (time_of("first"), time_of("inner"))
+    assert [by_name(report, "ops")["MatMul: inner"][key] for key in ("calls", "outputs")] == [12, "float32(64, 64)"]
+    assert in_us(report, "ranges", "host_ns")["Loop (loop)"] == time_of("loop")
     assert report["summary"]["iterations"] == 3
 
 

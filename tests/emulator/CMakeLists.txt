@@ -66,7 +66,7 @@ endfunction()
 emulated_pytest(operators cuda
   ops/test_loading.py ops/test_nodes.py ops/test_operators.py ops/test_optimize.py ops/test_precision.py
   ops/test_dimensions.py ops/test_wrong_results.py)
-emulated_pytest(reports cuda cli/test_doctor.py cli/test_graph_tables.py cli/test_run.py)
+emulated_pytest(reports cuda cli/test_doctor.py cli/test_graph_tables.py cli/test_onnxruntime.py cli/test_run.py)
 # The other networks would add ten minutes, and are left to ./dev gpu-rehearsal.
 emulated_pytest(models "case or sample-resnet18 or dynamo-bert or graph_to_report" ops/test_models.py)
 emulated_pytest(training "not resnet" train)

@@ -131,12 +131,16 @@ def exported(name, exporter, folder):
     return folder / "model.onnx", folder / "model.onnx", None if "images" in example else text_inputs(example, 3, 24)
 
 
-def minilm(folder):
+def downloaded(repository, file):
     hub = pytest.importorskip("huggingface_hub")
     try:
-        path = hub.hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+        return hub.hf_hub_download(repository, file)
     except Exception as error:
         pytest.skip(f"{REASONS['download']}: {error}")
+
+
+def minilm(folder):
+    path = downloaded("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
     return path, path, text_inputs(["input_ids", "attention_mask", "token_type_ids"], 2, 16)
 
 

@@ -24,6 +24,7 @@ add_library(optally_import STATIC
   json_tokens.cpp
   json_values.cpp
   merged_ranks.cpp
+  onnxruntime_run.cpp
   open.cpp
   pid_label.cpp
   python_frames.cpp

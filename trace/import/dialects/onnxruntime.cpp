@@ -104,12 +104,19 @@ bool is_gpu_provider(std::string_view provider) {
   return std::ranges::any_of(prefixes, [&](const char* prefix) { return provider.starts_with(prefix); });
 }
 
+/// An operator owns all that is inside it. These are plain ranges, so that the nodes of their subgraphs get the rows.
+bool runs_subgraph(const OrtEvent& event) {
+  return event.type == "If" || event.type == "Loop" || event.type == "Scan" || event.type == "BeamSearch" ||
+         event.type == "WhisperBeamSearch" || event.type == "GreedySearch" || event.type == "Sampling";
+}
+
 class OrtImport : JsonImport {
  public:
   std::unique_ptr<Source> load(TraceFile& file) && {
     read_events<OrtEvent>(file, *this);
     catalog_.properties.emplace(iteration_property, "model_run");
     note_limit_of_events();
+    describe_providers();
     separate_nodes(*trace_, std::move(nodes_));
     add_work();
     if (!gpu_provider_.empty() && trace_->records().empty()) {
@@ -124,7 +131,8 @@ class OrtImport : JsonImport {
     HostSpan span = span_of(event, trace_->thread(event.pid, event.tid), 0);
     if (event.is_node) {
       span.name = node_name(event);
-      span.inputs = describe_node(span.name, event);
+      if (!runs_subgraph(event)) span.inputs = describe_node(span.name, event);
+      if (!event.provider.empty()) provider_of_node_.try_emplace(span.name, event.provider);
       if (gpu_provider_.empty() && is_gpu_provider(event.provider)) gpu_provider_ = event.provider;
     } else {
       span.name = intern(event.name);
@@ -161,6 +169,7 @@ class OrtImport : JsonImport {
     constexpr std::string_view suffix = "_kernel_time";
     std::string_view node = event.name;
     if (node.ends_with(suffix)) node.remove_suffix(suffix.size());
+    if (runs_subgraph(event)) return intern(fmt::format("{} ({})", event.type, node));
     return intern(event.type.empty() ? std::string(node) : fmt::format("{}: {}", event.type, node));
   }
 
@@ -198,6 +207,21 @@ class OrtImport : JsonImport {
     }
   }
 
+  /// ONNX Runtime gives the CPU every node that a GPU's provider does not take, and does not say so.
+  void describe_providers() {
+    std::map<std::string_view, size_t> counts;
+    for (const auto& [node, provider] : provider_of_node_) ++counts[provider];
+    std::vector<std::string> parts;
+    for (const auto& [provider, count] : counts) {
+      parts.push_back(fmt::format("{} for {} node{}", provider, count, count == 1 ? "" : "s"));
+    }
+    if (!parts.empty()) catalog_.properties["providers"] = fmt::to_string(fmt::join(parts, ", "));
+    if (const auto on_cpu = counts.find("CPUExecutionProvider"); on_cpu != counts.end() && !gpu_provider_.empty()) {
+      catalog_.losses.notes.push_back(fmt::format("{} of {} nodes ran on the CPU, not on {}.", on_cpu->second,
+                                                  provider_of_node_.size(), gpu_provider_));
+    }
+  }
+
   /// ONNX Runtime says so only in its log.
   void note_limit_of_events() {
     constexpr uint64_t limit = 1'000'000;
@@ -212,6 +236,7 @@ class OrtImport : JsonImport {
   Names written_names_;
   HashMap<NameId, uint32_t> latest_of_name_;
   HashMap<NameId, NameId> inputs_of_call_;
+  HashMap<NameId, std::string> provider_of_node_;
   std::string gpu_provider_;
 };
 
