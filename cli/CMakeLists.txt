@@ -1,5 +1,4 @@
 find_package(CLI11 2.7 REQUIRED)
-find_package(re2 REQUIRED)
 
 # CLI11's implementation is compiled once here instead of in every command's file.
 file(CONFIGURE OUTPUT cli11.cpp CONTENT [[
@@ -35,8 +34,6 @@ add_executable(optally
   nvprof.cpp
   nvprof_log.cpp
   nvprof_options.cpp
-  part_options.cpp
-  pattern.cpp
   paused_run.cpp
   report.cpp
   report_options.cpp
@@ -55,17 +52,6 @@ target_compile_definitions(optally PRIVATE CLI11_COMPILE OPTALLY_VERSION="${PROJ
 # Nothing here is hot, and CLI11's templates are slow to optimise.
 target_compile_options(optally PRIVATE -O1)
 optally_layer(optally
-  USES optally_capture optally_export optally_import optally_report_diff optally_runtime
-    optally_runtime_onnxruntime optally_tracer_core
+  USES optally_report_request optally_runtime optally_runtime_onnxruntime optally_tracer_core
 )
-target_link_libraries(optally PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json optally_tracer re2::re2)
-
-# What `record --pytorch` puts on PYTHONPATH. The observers are compiled on the user's machine, against their PyTorch.
-set(hook ${PROJECT_BINARY_DIR}/share/optally/pytorch)
-file(GLOB_RECURSE hook_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/pytorch pytorch/*.py pytorch/*pp)
-foreach(file IN LISTS hook_files)
-  configure_file(pytorch/${file} ${hook}/${file} COPYONLY)
-endforeach()
-foreach(header cupti_tracer/pytorch_api.h trace/capture/argument_kind.hpp)
-  configure_file(${PROJECT_SOURCE_DIR}/${header} ${hook}/optally_record/observers/${header} COPYONLY)
-endforeach()
+target_link_libraries(optally PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json optally_tracer)

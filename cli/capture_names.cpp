@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <span>
 
-#include "cli/terminal.hpp"
 #include "cupti_tracer/destination.hpp"
 #include "cupti_tracer/name_pattern.hpp"
 #include "trace/output_file.hpp"
@@ -44,7 +43,7 @@ std::vector<fs::path> regular_files(const std::string& wildcards) {
 }
 
 bool ends_with_its_host(const std::string& file) {
-  const std::optional<tracer::Origin> origin = tracer::origin_of(file);
+  const std::optional<capture::Origin> origin = capture::origin_of(file);
   for (size_t dot = file.find('.'); origin && dot != file.npos; dot = file.find('.', dot + 1)) {
     if (tracer::host_id(file.substr(dot + 1)) == origin->run.host) return true;
   }
@@ -87,32 +86,9 @@ void refuse_taken_names(const std::string& pattern, bool replace) {
   if (has_pid) return;
   for (const fs::path& file : regular_files(wildcards)) {
     // An unfinished one may be from this job's launcher on another node, which has other ranks.
-    const std::optional<tracer::Origin> origin = tracer::origin_of(file);
+    const std::optional<capture::Origin> origin = capture::origin_of(file);
     if (origin && origin->header.size != 0) trace::refuse_to_replace(file, replace);
   }
-}
-
-void warn_of_mixed_runs(const std::string& folder, const std::vector<std::string>& files) {
-  // Ranks that each have their own `optally record` differ in their run's id, but overlap in time.
-  struct Moment {
-    int64_t time;
-    uint64_t run;
-    std::string file;
-  };
-  std::optional<Moment> first_end;
-  std::optional<Moment> last_launch;
-  for (const std::string& file : files) {
-    const std::optional<tracer::Origin> origin = tracer::origin_of(file);
-    struct stat status{};
-    if (!origin || origin->run.launched_at == 0 || stat(file.c_str(), &status) != 0) continue;
-    const auto& [host, launched_at, finished_at] = origin->run;
-    const int64_t end = finished_at != 0 ? finished_at : (status.st_mtime + 1) * 1'000'000'000;
-    if (!first_end || end < first_end->time) first_end = {end, origin->header.run, file};
-    if (!last_launch || launched_at > last_launch->time) last_launch = {launched_at, origin->header.run, file};
-  }
-  if (!first_end || first_end->time >= last_launch->time || first_end->run == last_launch->run) return;
-  print_error(fmt::format("warning: the folder {} mixes different runs: {} had ended before {} was launched", folder,
-                          first_end->file, last_launch->file));
 }
 
 }  // namespace optally::cli

@@ -15,7 +15,4 @@ std::vector<std::filesystem::path> files_matching(const std::string& pattern);
 /// Throws if a program that is launched now would find the name of a capture taken, as far as that can be known.
 void refuse_taken_names(const std::string& pattern, bool replace);
 
-/// Warns if a folder's captures come from runs that followed each other, since a report adds them up as one job.
-void warn_of_mixed_runs(const std::string& folder, const std::vector<std::string>& files);
-
 }  // namespace optally::cli

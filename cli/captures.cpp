@@ -124,7 +124,7 @@ void Captures::find(const std::vector<Note>& notes, Recorded& recorded, std::vec
 void Captures::add_losses(const std::vector<std::string>& sentences, int pid, Recorded& recorded) const {
   if (sentences.empty() && !recorded.captures.empty()) return;
   const auto local = std::ranges::find_if(recorded.captures, [](const fs::path& capture) {
-    const std::optional<tracer::Origin> origin = tracer::origin_of(capture);
+    const std::optional<capture::Origin> origin = capture::origin_of(capture);
     return origin && origin->run.host == tracer::this_host();
   });
   const bool is_new = local == recorded.captures.end();

@@ -2,11 +2,9 @@
 
 #include <fmt/ranges.h>
 
-#include <charconv>
-#include <cmath>
-
 #include "cli/inputs.hpp"
 #include "cli/report_options.hpp"
+#include "report/request/arguments.hpp"
 
 namespace optally::cli {
 namespace {
@@ -18,16 +16,6 @@ Examples:
   optally diff before.optally after.optally
   optally diff main-runs/ branch-runs/ --fail-above 5
   optally diff --old a1.json.gz a2.json.gz --new b1.json.gz b2.json.gz)";
-
-double parse_percent(std::string_view text) {
-  if (text.ends_with('%')) text.remove_suffix(1);
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error != std::errc() || end != text.end() || !std::isfinite(value) || value < 0) {
-    throw CLI::ValidationError("--fail-above", "must be a percentage that is not negative, such as 5");
-  }
-  return value;
-}
 
 }  // namespace
 
@@ -50,7 +38,8 @@ Action declare_diff(CLI::App& app) {
   add_side("OLD", "--old", arguments->before, "A trace in any format, or a folder with one for each run");
   add_side("NEW", "--new", arguments->after, "The same, after the change");
   app.add_option_function<std::string>(
-         "--fail-above", [arguments](const std::string& text) { arguments->settings.fail_above = parse_percent(text); },
+         "--fail-above",
+         [arguments](const std::string& text) { arguments->settings.fail_above = report::parse_percent(text); },
          "Exit with 1 if a total, or a row with over 1% of the time, is confidently slower by more than this")
       ->type_name("PERCENT");
   app.add_flag("--allow-different-devices", arguments->settings.allow_different_devices,

@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Tells cli/pytorch/optally_record/startup.py what to record.
+/// Tells python/pytorch/optally_record/startup.py what to record.
 void add_pytorch_variables(const PytorchOptions& options, Environment& environment) {
   const fs::path hook = tracer_path().parent_path().parent_path() / "share/optally/pytorch";
   if (!fs::is_directory(hook)) {
@@ -57,7 +57,7 @@ void add_files_of(const LaunchOptions& options, FileRoles& roles) {
   for (const std::string& word : options.command) {
     // An earlier capture or an empty file is more likely named there because it is the output.
     std::error_code error;
-    if (fs::is_regular_file(word, error) && !fs::is_empty(word, error) && !tracer::origin_of(word)) {
+    if (fs::is_regular_file(word, error) && !fs::is_empty(word, error) && !capture::origin_of(word)) {
       roles.add_input("the program's command line", word);
     }
   }

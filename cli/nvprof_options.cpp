@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "cli/pattern.hpp"
 #include "cli/program_arguments.hpp"
 #include "cupti_tracer/name_pattern.hpp"
+#include "report/request/arguments.hpp"
 
 namespace optally::cli {
 namespace {
@@ -151,7 +151,9 @@ std::optional<NvprofOptions> parse_nvprof_options(std::span<char*> arguments) {
   app.add_option("--top", selection.top, "Print this many rows of each table")
       ->check(CLI::NonNegativeNumber)
       ->option_text("N");
-  const auto set_filter = [&](const std::string& pattern) { selection.filter = compile_pattern("--filter", pattern); };
+  const auto set_filter = [&](const std::string& pattern) {
+    selection.filter = report::compile_pattern("--filter", pattern);
+  };
   app.add_option_function<std::string>("--filter", set_filter, "Print only the rows that match")->type_name("REGEX");
 
   try {

@@ -5,22 +5,30 @@
 
 #include <cstdlib>
 
-#include "cli/part_options.hpp"
-#include "cli/pattern.hpp"
+#include "report/request/arguments.hpp"
 
 namespace optally::cli {
 namespace {
 
-/// The name ends at the first `=`, so the regular expression may have others.
-report::CategoryRule parse_category(const std::string& rule) {
-  const size_t equals = rule.find('=');
-  if (equals == std::string::npos || equals == 0 || equals + 1 == rule.size()) {
-    throw std::runtime_error(fmt::format("--category {:?} is not NAME=REGEX, such as 'moe=topk|routing'", rule));
-  }
-  return {rule.substr(0, equals), compile_pattern("--category", rule.substr(equals + 1))};
+CLI::Option* add_parsed(CLI::App& app, report::Options& options, const char* name, const char* type, const char* help) {
+  const auto set = [&options, name](const CLI::results_t& texts) {
+    for (const std::string& text : texts) report::set_option(options, name, text);
+    return true;
+  };
+  return app.add_option(name, CLI::callback_t(set), help)->type_name(type);
 }
 
 }  // namespace
+
+void add_part_options(CLI::App& app, report::Options& options) {
+  add_parsed(app, options, "--steps", "A[:B]",
+             "Only the work launched in these iterations: an index or a slice as in Python");
+  add_parsed(app, options, "--within", "REGEX", "Only the work launched inside the ranges whose name contains a match");
+  add_parsed(app, options, "--from", "TIME",
+             "Only the work launched from this time after the trace's start, such as 1.5s");
+  add_parsed(app, options, "--to", "TIME", "Only the work launched before this time");
+  add_parsed(app, options, "--iteration-range", "REGEX", "The ranges whose name contains a match are the iterations");
+}
 
 std::shared_ptr<ReportOptions> add_report_options(CLI::App& app) {
   auto options = std::make_shared<ReportOptions>();
@@ -31,17 +39,6 @@ std::shared_ptr<ReportOptions> add_report_options(CLI::App& app) {
   const auto add_list = [&](const char* name, std::vector<std::string>& values, const std::string& help) {
     app.add_option(name, values, help)->type_name("NAME")->allow_extra_args(false)->delimiter(',');
   };
-  const auto add_pattern = [&](const char* name, report::Matcher& matcher, const std::string& help) {
-    const auto compile = [name, &matcher](const std::string& pattern) { matcher = compile_pattern(name, pattern); };
-    app.add_option_function<std::string>(name, compile, help)->type_name("REGEX");
-  };
-  const auto set_top = [&report](int64_t rows) {
-    if (rows < 0) throw CLI::ValidationError("--top", "must not be negative");
-    report.selection.top = rows;
-  };
-  const auto set_categories = [&report](const std::vector<std::string>& rules) {
-    for (const std::string& rule : rules) report.scope.categories.push_back(parse_category(rule));
-  };
 
   app.add_option("--format", report.format, one_of(report::format_names()))->type_name("NAME")->capture_default_str();
   add_list("--table", report.tables, "Print only this table, in full (repeatable): " + one_of(report::table_names()));
@@ -49,16 +46,14 @@ std::shared_ptr<ReportOptions> add_report_options(CLI::App& app) {
       ->type_name("NAME");
   app.add_option("--sort", report.selection.sort, "Sort by this column, largest first")->type_name("COLUMN");
   app.add_flag("--ascending", report.selection.ascending, "Sort smallest first");
-  app.add_option_function<int64_t>("--top", set_top, "Print this many rows of each table; 0 is all")->type_name("N");
-  add_pattern("--filter", report.selection.filter, "Print only the rows whose name contains a match");
+  add_parsed(app, report, "--top", "N", "Print this many rows of each table; 0 is all");
+  add_parsed(app, report, "--filter", "REGEX", "Print only the rows whose name contains a match");
   add_list("--phase", report.scope.phases,
            "Report on this phase of a run (repeatable): load, plan, warm-up, timed (the default) or all");
-  add_part_options(app, report.scope);
-  app.add_option_function<std::vector<std::string>>(
-         "--category", set_categories,
-         "Put the kernels whose name contains a match in this category (repeatable; the first match wins)")
-      ->type_name("NAME=REGEX")
-      ->allow_extra_args(false);
+  add_part_options(app, report);
+  add_parsed(app, report, "--category", "NAME=REGEX",
+             "Put the kernels whose name contains a match in this category (repeatable; the first match wins)")
+      ->take_all();
   app.add_option("--log-file", options->log_file, "Write the report to this file")->type_name("FILE");
   app.add_flag("--force", options->force, "Replace files that exist");
   app.option_defaults()->group(usual_group);

@@ -24,6 +24,9 @@ struct ReportOptions {
 /// Declares the options on `app`. Parsing fills in the result.
 std::shared_ptr<ReportOptions> add_report_options(CLI::App& app);
 
+/// Declares only the options that select a part of a trace, and --iteration-range.
+void add_part_options(CLI::App& app, report::Options& options);
+
 /// Prints one report. Construct it before the work starts: that is when bad options throw.
 class ReportPrinter {
  public:

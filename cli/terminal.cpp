@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <cstdlib>
-#include <ranges>
 #include <utility>
 
 #include "report/text/safe_text.hpp"
@@ -31,9 +30,7 @@ void Progress::hide() {
 }
 
 void print_error(std::string_view message, std::string_view prefix) {
-  std::string text(prefix);
-  for (const auto line : std::views::split(message, '\n')) text += report::printable({line.begin(), line.end()}) + '\n';
-  std::fputs(text.c_str(), stderr);
+  std::fputs(fmt::format("{}{}\n", prefix, report::printable_lines(message)).c_str(), stderr);
 }
 
 size_t terminal_width(int descriptor) {

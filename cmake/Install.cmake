@@ -37,6 +37,12 @@ if(OPTALLY_PROGRAM)
   endif()
 endif()
 
+# In a wheel, the tree is the package's folder.
+if(SKBUILD)
+  install(TARGETS optally_python RUNTIME_DEPENDENCY_SET bundled LIBRARY DESTINATION .)
+  install(FILES python/optally_command.py DESTINATION ${SKBUILD_PLATLIB_DIR})
+endif()
+
 if(OPTALLY_TESTS AND OPTALLY_CUDA)
   set(checks bench_bare_cupti bench_launches bench_ranges bench_tracing client_cuda plain_cuda)
   set(on_request COMPONENT gpu-check EXCLUDE_FROM_ALL)
@@ -61,3 +67,9 @@ foreach(library IN LISTS libraries)
   configure_file(cmake/library.pc.in ${package}.pc @ONLY)
   install(FILES ${PROJECT_BINARY_DIR}/${package}.pc DESTINATION lib/pkgconfig)
 endforeach()
+
+if(SKBUILD)
+  install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND [[${Python_EXECUTABLE}]]
+    [[${PROJECT_SOURCE_DIR}/scripts/finish_wheel.py]] \"\${CMAKE_INSTALL_PREFIX}\"
+    --nm [[${CMAKE_NM}]] --strip [[${CMAKE_STRIP}]] [[--env=${OPTALLY_ENV}]])")
+endif()

@@ -8,6 +8,7 @@
 #include <span>
 
 #include "cupti_tracer/process.hpp"
+#include "cupti_tracer/python_api.h"
 #include "optally/tracer.h"
 #include "trace/c_status.hpp"
 
@@ -93,6 +94,12 @@ int optally_start() {
 
 int optally_stop() {
   return status_of([] { session().stop(); });
+}
+
+void optally_python_allow_reopening() { Session::allows_reopening = true; }
+
+int optally_python_close() {
+  return status_of([] { session().close(); });
 }
 
 int optally_traces_gpu() {

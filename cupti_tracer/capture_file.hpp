@@ -13,7 +13,7 @@
 
 namespace optally::tracer {
 
-/// Appends this process image's blocks to a capture that other processes may share. A paused process writes one
+/// Appends this process image's blocks to a capture that other processes may share. A process may write one
 /// capture after another. Blocks that come while none is open are thrown away.
 ///
 /// After a write fails nothing more is written, and the failure is noted in the live file.

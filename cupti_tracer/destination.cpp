@@ -1,7 +1,5 @@
 #include "cupti_tracer/destination.hpp"
 
-#include <fcntl.h>
-
 #include <random>
 
 #include "cupti_tracer/name_pattern.hpp"
@@ -14,21 +12,6 @@ using namespace capture;
 uint64_t random_id() {
   std::random_device source;
   return uint64_t{source()} << 32 | source();
-}
-
-std::optional<Origin> origin_of(const std::string& path) {
-  const trace::Descriptor file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-  std::array<char, 1024> buffer{};
-  const ssize_t size = pread(file.number(), buffer.data(), buffer.size(), 0);
-  if (size < static_cast<ssize_t>(sizeof(FileHeader))) return std::nullopt;
-  Origin origin{load<FileHeader>(buffer.data())};
-  if (origin.header.magic != signature) return std::nullopt;
-
-  const auto first = load<BlockHeader>(&buffer[sizeof(FileHeader)]);
-  const std::string_view payload =
-      std::string_view(buffer.data(), buffer.size()).substr(sizeof(FileHeader) + sizeof first, first.size);
-  if (first == header_for(BlockType::run, 0, payload)) origin.run = decode<RunBlock>(payload);
-  return origin;
 }
 
 bool is_capture_of_run(const std::string& path, uint64_t run) {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "trace/capture/format.hpp"
+#include "trace/capture/origin.hpp"
 
 namespace optally::tracer {
 
@@ -24,15 +24,6 @@ void fields(auto& io, Destination& to) { io(to.pattern, to.run, to.launched_at, 
 
 uint64_t random_id();
 
-/// What the start of a capture says.
-struct Origin {
-  capture::FileHeader header;
-  /// All 0 in version 1.
-  capture::RunBlock run;
-};
-
-/// Nothing if the file is no capture.
-std::optional<Origin> origin_of(const std::string& path);
 bool is_capture_of_run(const std::string& path, uint64_t run);
 
 /// A word that tells a file from one that takes its name later, on any host. The captures of a run share theirs.

@@ -8,7 +8,7 @@
 
 namespace optally::tracer {
 
-/// Remembers the ranges in which a paused process built its CUDA graphs, for the captures to come: a server builds them
+/// Remembers the ranges in which a process built its CUDA graphs, for the captures to come: a server builds them
 /// once, as it starts. It only stores them; the reader gives them to trace::GraphNodes. Any thread may use it.
 class GraphHistory {
  public:

@@ -39,11 +39,7 @@ void Session::begin_request(uint32_t request) {
 }
 
 void Session::end_request() {
-  if (GpuTracer* const gpu = live_gpu()) gpu->flush();
-  settle();
-  update();
-  journal_.detach();
-  file_.close();
+  end_capture();
   gpu_deadline_.reset();
   requests_->answer(request_);
 }

@@ -1,4 +1,4 @@
-/* The entry points that `optally record --pytorch` builds its observers against (cli/pytorch). They are not a public
+/* The entry points that `optally record --pytorch` builds its observers against (python/pytorch). They are not a public
  * API: the observers' sources are installed with the library, and change with it. None of them throws. */
 #ifndef OPTALLY_PYTORCH_API_H
 #define OPTALLY_PYTORCH_API_H

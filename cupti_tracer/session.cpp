@@ -30,11 +30,12 @@ void sample_clock(CaptureFile& file) {
 
 Session::Session(std::optional<Injection> injection, GpuListener& listener)
     : injection_(std::move(injection)), listener_(listener), checkpoint_period_(longest_checkpoint_period) {
-  if (is_on_demand()) file_.repeat_announcements();
+  if (may_reopen()) file_.repeat_announcements();
 }
 
 NameOptions Session::name_options() const {
-  return injection_ ? NameOptions{injection_->range, injection_->pytorch, injection_->paused} : NameOptions{};
+  return injection_ ? NameOptions{injection_->range, injection_->pytorch, injection_->paused}
+                    : NameOptions{.drop_pytorch_counters = may_reopen(), .in_every_chunk = may_reopen()};
 }
 
 const char* Session::capture_path() {
@@ -136,6 +137,29 @@ void Session::stop() {
   require_working_file();
 }
 
+void Session::close() {
+  if (injection_) throw std::logic_error("the process runs under optally record, which owns its capture");
+  // A capture that could not be written is closed all the same.
+  std::exception_ptr failure;
+  try {
+    stop();
+  } catch (const std::runtime_error&) {
+    failure = std::current_exception();
+  }
+  const std::lock_guard lock(mutex_);
+  started_ = false;
+  if (file_.is_open()) end_capture();
+  if (failure) std::rethrow_exception(failure);
+}
+
+void Session::end_capture() {
+  if (GpuTracer* const gpu = live_gpu()) gpu->flush();
+  settle();
+  update();
+  journal_.detach();
+  file_.close();
+}
+
 void Session::require_working_file() const {
   // A failure of a capture that `optally capture` asked for is not reported to the program.
   if (file_.failed() && !is_on_demand()) throw std::runtime_error(file_.failure());
@@ -186,7 +210,7 @@ void Session::open(const std::string& path, const Destination& destination) {
   next_checkpoint_ = 0;
   checkpoint_period_ = first_checkpoint_period;
   // Without the thread, the logs write their own chunks.
-  if (!is_on_demand()) service_.start([this] { return serve(); });
+  if (!is_on_demand() && !has_service_) has_service_ = service_.start([this] { return serve(); });
   file_.append(identify_process());
   sample_clock(file_);
   graph_history_.write(file_);

@@ -18,10 +18,13 @@ class Session final : public LogOwner {
   /// With an injection, the capture opens and recording starts by themselves.
   Session(std::optional<Injection> injection, GpuListener& listener);
 
+  /// Whether close() may be followed by another capture. A forked child keeps it.
+  static inline constinit std::atomic<bool> allows_reopening = false;
+
   Journal& journal() { return journal_; }
   StartedRanges& started_ranges() { return started_ranges_; }
-  /// Null unless the process runs under `optally record --paused`.
-  GraphHistory* graph_history() { return is_on_demand() ? &graph_history_ : nullptr; }
+  /// Null if the process has only one capture.
+  GraphHistory* graph_history() { return may_reopen() ? &graph_history_ : nullptr; }
   const std::optional<Injection>& injection() const { return injection_; }
   /// Flushes to the capture and returns its path. Null if none is open, or if captures are taken on demand.
   const char* capture_path();
@@ -37,6 +40,7 @@ class Session final : public LogOwner {
   void init(const char* path);
   void start();
   void stop();
+  void close();
 
   void set_profiler(bool on);
   /// Has the service thread poll CUPTI now. It does not take mutex_.
@@ -65,6 +69,7 @@ class Session final : public LogOwner {
 
  private:
   bool is_on_demand() const { return injection_ && injection_->paused; }
+  bool may_reopen() const { return injection_ ? injection_->paused : allows_reopening.load(); }
   bool needs_trigger() const { return injection_ && !injection_->range.empty(); }
   ServiceThread::Pause serve();
 
@@ -82,6 +87,7 @@ class Session final : public LogOwner {
   void update(bool disable_idle_cupti = false);
   void checkpoint();
   void settle();
+  void end_capture();
   ServiceThread::Pause next_pause() const;
   /// In on_demand.cpp.
   void follow_requests();
@@ -104,6 +110,7 @@ class Session final : public LogOwner {
   /// CUPTI is called with this held, so its buffer callbacks must not take it.
   mutable Mutex mutex_;
   std::unique_ptr<GpuTracer> gpu_;
+  bool has_service_ = false;
   bool tried_gpu_ = false;
   bool noted_failure_ = false;
   bool finished_ = false;

@@ -99,7 +99,8 @@ const cuda::Module& load_module() {
   const void* const module = library == nullptr ? nullptr : dlsym(library, cuda::module_symbol);
   if (module == nullptr) {
     throw DeviceError(fmt::format(
-        "the CUDA back end does not load ({}); put the folders with cuDNN 9 and cuBLAS on LD_LIBRARY_PATH", dlerror()));
+        "the CUDA back end does not load ({}); put the folders with cuDNN 9 and cuBLAS on LD_LIBRARY_PATH, or if pip "
+"installed optally, install it with the extra cu12 or cu13, to match that library's version", dlerror()));
   }
   return *static_cast<const cuda::Module*>(module);
 }

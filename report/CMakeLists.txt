@@ -4,4 +4,5 @@ foreach(layer core text cost walker part collectors metrics table tables analysi
 endforeach()
 if(OPTALLY_PROGRAM)
   add_subdirectory(diff)
+  add_subdirectory(request)
 endif()

@@ -1,7 +1,9 @@
 # Installs conda-forge environments under $env_root. Sourced by ./dev.
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 
 env_root=${OPTALLY_ENV:-$PWD/.env}
+
+triple=$(uname -m)-conda-linux-gnu
 
 say() { printf 'dev: %s\n' "$*" >&2; }
 die() {
@@ -22,10 +24,11 @@ install_packages() {
   echo "$*" >"$prefix/.spec"
 }
 
-# install_env NAME: the packages listed in scripts/env/NAME.txt.
+# install_env NAME: the packages listed in scripts/env/NAME.txt, where `linux-64` stands for this platform.
 install_env() {
   local packages
   mapfile -t packages < <(grep -v '^#' "scripts/env/$1.txt")
+  [[ $(uname -m) != aarch64 ]] || packages=("${packages[@]/linux-64/linux-aarch64}")
   install_packages "$1" "${packages[@]}"
 }
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# usage: licences.sh TREE ENV_ROOT. Adds to an installed tree the licences of the third-party code that is in it.
+# usage: licences.sh TREE ENV_ROOT [NANOBIND_LICENCE]
+# Adds to an installed tree the licences of the third-party code that is in it.
 set -euo pipefail
 shopt -s nullglob
 
@@ -42,4 +43,9 @@ echo "libiberty's demangler: GPL-2.0-or-later, with an exception that allows lin
 if [[ -f $tree/lib/liboptally_cuda.so ]]; then
   printf '%s\n' "cudnn-frontend: MIT" "CUDA runtime, linked statically: NVIDIA's CUDA Toolkit EULA" >>"$out/PACKAGES"
   cp -RT "$2"/cudnn-frontend/*.dist-info/licenses "$out/cudnn-frontend"
+fi
+if [[ -n ${3:-} ]]; then
+  printf '%s\n' "nanobind: BSD-3-Clause" "nanoarrow: Apache-2.0, whose text is with libonnx" >>"$out/PACKAGES"
+  mkdir -p "$out/nanobind"
+  cp "$3" "$out/nanobind"
 fi

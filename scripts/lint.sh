@@ -5,7 +5,7 @@ source scripts/sources.sh
 each '\.(c|cpp|cu|cuh|h|hpp)$' clang-format --dry-run --Werror
 each '\.py$' ruff format --quiet --check
 each '\.py$' ruff check --quiet
-each '^(bench|cli|samples|scripts)/.*\.py$' mypy --no-error-summary
+each '^(bench|python|samples|scripts)/.*\.py$' mypy --no-error-summary
 each '\.(css|js)$' biome check --error-on-warnings
 each '(\.sh|^dev|^\.ci/run)$' shellcheck --external-sources
 

@@ -6,7 +6,7 @@ add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O0>)
 
 # Roughly the seconds that the long suites take. ctest starts the longest first, so that none is left running alone.
 set(suite_seconds
-  models=170 emulated_training=75 emulated_models=60 docs=55 compare=45 emulated_operators=40 package=35 safety=35
+  models=170 wheel=90 python_pytorch=45 emulated_training=75 emulated_models=60 docs=55 compare=45 emulated_operators=40 package=35 safety=35
   cuda_host=25 training_networks=25 operators=20 report_cli=20 training=20)
 
 # optally_suite(NAME [VARIABLE=VALUE...]) gives a test its cost and its environment.
@@ -39,6 +39,9 @@ endfunction()
 foreach(folder bench ci cli cupti_tracer docs fuzz html ops package report runtime trace train)
   add_subdirectory(${folder})
 endforeach()
+if(OPTALLY_PYTHON)
+  add_subdirectory(python)
+endif()
 if(OPTALLY_CUDA)
   add_subdirectory(emulator)
 endif()

@@ -49,15 +49,28 @@ std::vector<std::string> loaded_modules() {
   return paths;
 }
 
+/// The site-packages that a module is in, or nothing.
+std::string package_folder_of(const std::string& module) {
+  constexpr std::string_view packages = "-packages/";
+  const size_t at = module.find(packages);
+  return at != module.npos ? module.substr(0, at + packages.size()) : "";
+}
+
+std::string own_module() {
+  Dl_info library{};
+  return dladdr(reinterpret_cast<void*>(&own_module), &library) != 0 ? library.dli_fname : "";
+}
+
 /// The wheels of the program's Python, which a later `import torch` loads whatever else is there; then the copies that
 /// were installed with the CUDA libraries that the program has loaded.
 std::vector<Candidate> programs_own_copies() {
   const std::vector<std::string> modules = loaded_modules();
+  const std::string own = own_module();
   std::set<fs::path> package_folders;
   for (const std::string& module : modules) {
-    constexpr std::string_view packages = "-packages/";
-    if (const size_t at = module.find(packages); at != module.npos)
-      package_folders.emplace(module.substr(0, at + packages.size()));
+    if (const std::string folder = package_folder_of(module); !folder.empty() && module != own) {
+      package_folders.emplace(folder);
+    }
   }
   std::vector<Candidate> copies;
   for (const Release& release : releases) {
@@ -78,10 +91,12 @@ std::vector<Candidate> programs_own_copies() {
   return copies;
 }
 
-/// The program's own copies, and then those on the loader's path and in the usual toolkits.
+/// The program's own copies, then the wheels beside ours, and then those on the loader's path and in the usual toolkits.
 std::vector<Candidate> installed_copies() {
   std::vector<Candidate> copies = programs_own_copies();
+  const std::string beside_ours = package_folder_of(own_module());
   for (const Release& release : releases) {
+    if (!beside_ours.empty()) copies.push_back({fs::path(beside_ours) / release.wheel / release.soname, release.major});
     copies.push_back({release.soname, release.major});
     for (const char* toolkit : {static_cast<const char*>(std::getenv("CUDA_HOME")), "/usr/local/cuda", "/opt/cuda"}) {
       if (toolkit == nullptr) continue;

@@ -12,35 +12,42 @@
 namespace optally::report {
 namespace {
 
-/// Up to this many traces stay open for a table that reads them again, since a pipe cannot be opened twice.
-constexpr size_t most_kept_open = 4;
-
-struct AnalysedInput {
-  Input input;
-  /// TraceInfo::origin, which is known only once the trace has been read.
-  Nanos origin;
-};
+using AnalysedInput = Report::AnalysedInput;
 
 ReportContext::Rescan rescan_of(std::vector<AnalysedInput> inputs, const Options& options) {
-  return [inputs = std::move(inputs), scope = options.scope,
-          progress = options.progress](const EventStream::Visit& visit) {
+  return [inputs = std::move(inputs), scope = options.scope, progress = options.progress](
+             EventRows wanted, const EventStream::Visit& visit) {
     for (const AnalysedInput& analysed : inputs) {
       const std::shared_ptr<trace::Source> source = analysed.input.open();
-      const auto show_progress = [&] { progress(analysed.input.name, source->progress()); };
+      const WalkOptions walk_options{.scope = scope,
+                                     .file = inputs.size() > 1 ? analysed.input.name : "",
+                                     .infers_iterations = true,
+                                     .on_progress = [&] { progress(analysed.input.name, source->progress()); }};
       RowIndex rows;
-      EventStream stream(analysed.origin, visit);
-      walk(*source, {.scope = scope, .on_progress = show_progress}, rows, stream);
+      EventStream stream(analysed.info, wanted, visit);
+      walk(*source, walk_options, rows, stream);
     }
   };
 }
 
-Report make_report(std::shared_ptr<const Profile> profile, std::vector<AnalysedInput> inputs, const Options& options) {
-  std::string name = inputs.size() == 1 ? inputs[0].input.name : fmt::format("Sum of {} traces", inputs.size());
-  return Report(
-      std::make_shared<ReportContext>(std::move(profile), std::move(name), rescan_of(std::move(inputs), options)));
+CollectorSet collectors_for(const AnalysisPlan& plan) {
+  CollectorSet wanted = Summary::needs | plan.more_collectors;
+  for (const TableKind* kind : plan.tables) wanted |= kind->needs;
+  return wanted;
+}
+
+bool needs_ranks(size_t inputs, const Options& options) {
+  const auto asked = [&](std::string_view table) { return std::ranges::count(options.tables, table) > 0; };
+  return inputs > 1 || asked("ranks") || asked("spread");
 }
 
 }  // namespace
+
+Report::Report(std::shared_ptr<const Profile> profile, std::vector<AnalysedInput> inputs, const Options& options)
+    : profile_(std::move(profile)), inputs_(std::move(inputs)), always_ranks_(needs_ranks(inputs_.size(), options)) {
+  std::string name = inputs_.size() == 1 ? inputs_[0].input.name : fmt::format("Sum of {} traces", inputs_.size());
+  context_ = std::make_shared<ReportContext>(profile_, std::move(name), rescan_of(inputs_, options));
+}
 
 Table Report::table(std::string_view name) const {
   const TableKind& kind = find_named(table_kinds(), "table", name);
@@ -52,39 +59,42 @@ Table Report::table(std::string_view name) const {
   return table;
 }
 
-Report analyse(std::span<const Input> inputs, const Options& options) {
+Report Report::reuse(std::span<const Input> inputs, const Options& options, const AnalysisPlan& plan) const {
+  if (plan.on_each_input || !profile_->has(collectors_for(plan)) ||
+      needs_ranks(inputs.size(), options) != always_ranks_) {
+    return analyse(inputs, options, plan);
+  }
+  std::vector<AnalysedInput> analysed = inputs_;
+  for (size_t index = 0; index < inputs.size(); ++index) analysed[index].input = part_of(inputs[index], options.scope);
+  return {profile_, std::move(analysed), options};
+}
+
+AnalysisPlan plan_of_tables(const Options& options) {
   AnalysisPlan plan;
   for (const std::string& name : options.tables) plan.tables.push_back(&find_named(table_kinds(), "table", name));
   for (const TableKind& kind : table_kinds()) {
     if (options.tables.empty() && kind.use == TableUse::summary) plan.tables.push_back(&kind);
   }
-  return analyse(inputs, options, plan);
+  return plan;
 }
 
 Report analyse(std::span<const Input> inputs, const Options& options, const AnalysisPlan& plan) {
   if (inputs.empty()) throw std::runtime_error("there are no traces to read");
-  CollectorSet wanted = Summary::needs | plan.more_collectors;
-  for (const TableKind* kind : plan.tables) wanted |= kind->needs;
+  const CollectorSet wanted = collectors_for(plan);
   const bool streamed = std::ranges::count(plan.tables, TableUse::streamed, &TableKind::use) > 0;
   const bool keep_open = streamed && inputs.size() <= most_kept_open;
-  const auto asked = [&](std::string_view table) { return std::ranges::count(options.tables, table) > 0; };
-  const bool always_ranks = inputs.size() > 1 || asked("ranks") || asked("spread");
 
   std::shared_ptr<Profile> sum;
   std::vector<AnalysedInput> analysed;
   for_each_input(inputs, options, [&](OpenedInput opened) -> MergeInput {
-    opened.walk_options.always_ranks = always_ranks;
+    opened.walk_options.always_ranks = needs_ranks(inputs.size(), options);
     const auto profile = std::make_shared<Profile>(*opened.source, opened.walk_options, wanted);
-    Input input = inputs[opened.index];
-    if (keep_open) {
-      input.open = [source = opened.source] { return source; };
-    } else {
-      input.open = [whole = input, scope = options.scope] { return open_part(whole, scope); };
-    }
+    Input input = part_of(inputs[opened.index], options.scope);
+    if (keep_open) input.open = [source = opened.source] { return source; };
 
     return [&, profile, input] {
-      analysed.push_back({input, profile->info.origin});
-      if (plan.on_each_input) plan.on_each_input(make_report(profile, {analysed.back()}, options));
+      analysed.push_back({input, profile->info});
+      if (plan.on_each_input) plan.on_each_input(Report(profile, {analysed.back()}, options));
       if (sum) {
         sum->merge(*profile);
       } else {
@@ -92,7 +102,7 @@ Report analyse(std::span<const Input> inputs, const Options& options, const Anal
       }
     };
   });
-  return make_report(std::move(sum), std::move(analysed), options);
+  return {std::move(sum), std::move(analysed), options};
 }
 
 }  // namespace optally::report

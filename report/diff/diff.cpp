@@ -52,6 +52,11 @@ void check(const Options& options) {
 int64_t print(std::span<const Input> inputs, size_t old_runs, const Options& options, const Settings& settings,
               const Writer& write) {
   const Comparison comparison = compare(inputs, old_runs, options, settings);
+  print(comparison, options, settings, write);
+  return comparison.regressions();
+}
+
+void print(const Comparison& comparison, const Options& options, const Settings& settings, const Writer& write) {
   const Format& format = find_format(options.format);
   Document document{.name = fmt::format("{} and {}", comparison.before.name, comparison.after.name),
                     .blocks = {header_lines(comparison, settings)},
@@ -63,7 +68,6 @@ int64_t print(std::span<const Input> inputs, size_t old_runs, const Options& opt
   if (document.overview) keep_overview(tables);
   document.blocks.insert(document.blocks.end(), tables.begin(), tables.end());
   write_buffered(write, [&](const Writer& buffered) { format.render(document, options, buffered); });
-  return comparison.regressions();
 }
 
 }  // namespace optally::report::diff

@@ -11,6 +11,8 @@ struct Settings {
   bool allow_different_devices = false;
 };
 
+struct Comparison;
+
 /// For help texts.
 std::vector<std::string_view> table_names();
 
@@ -20,5 +22,8 @@ void check(const Options& options);
 /// Compares the first `old_runs` inputs with the rest, and returns the number of regressions. Neither side is empty.
 int64_t print(std::span<const Input> inputs, size_t old_runs, const Options& options, const Settings& settings,
               const Writer& write);
+
+/// Prints what compare() found.
+void print(const Comparison& comparison, const Options& options, const Settings& settings, const Writer& write);
 
 }  // namespace optally::report::diff

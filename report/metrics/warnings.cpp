@@ -39,7 +39,9 @@ std::vector<std::string> list_warnings(const TraceInfo& info, const AnalysisGaps
   count(losses.launches_without_record, "launch", "left no GPU record.");
   count(gaps.untimed_records, "GPU record", "could not be timed: counted as calls, and left out of durations.");
   count(gaps.unclosed_ranges, "range", "never closed: counted up to the last moment recorded.");
-  count(gaps.cut_iterations, "iteration", "cut short: left out of iteration times.");
+  // In Python's profile(), what follows the last step() is expected to be no whole iteration.
+  const bool ends_with_step = info.property("steps") == "marked";
+  count(ends_with_step ? 0 : gaps.cut_iterations, "iteration", "cut short: left out of iteration times.");
   if (!losses.muted_apis.empty()) {
     lines.push_back(
         fmt::format("Not recorded, for speed (--api all records them): {}.", fmt::join(losses.muted_apis, ", ")));

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "report/analysis/analyse.hpp"
 #include "report/metrics/findings.hpp"
 #include "report/print/formats.hpp"
 #include "report/print/header.hpp"
@@ -117,7 +116,8 @@ void check_tables(const Layout& layout, const Options& options) {
   check_sort(tables, options.selection.sort);
 }
 
-void print_tables(const Layout& layout, std::span<const Input> inputs, const Options& options, const Writer& write) {
+void print_tables(const Layout& layout, std::span<const Input> inputs, const Options& options, const Writer& write,
+                  const Report* earlier) {
   const Contents contents(layout, options);
   AnalysisPlan plan = contents.plan();
   if (contents.prints_each_trace() && inputs.size() > 1) {
@@ -126,7 +126,8 @@ void print_tables(const Layout& layout, std::span<const Input> inputs, const Opt
       write("\n");
     };
   }
-  contents.print(analyse(inputs, options, plan), options, write);
+  contents.print(earlier != nullptr ? earlier->reuse(inputs, options, plan) : analyse(inputs, options, plan), options,
+                 write);
 }
 
 }  // namespace optally::report

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "report/analysis/analyse.hpp"
 #include "report/core/writer.hpp"
-#include "report/tables/report_context.hpp"
 
 namespace optally::report {
 
@@ -21,6 +21,8 @@ struct Layout {
 /// Throws if a table or a column of the options does not exist.
 void check_tables(const Layout& layout, const Options& options);
 
-void print_tables(const Layout& layout, std::span<const Input> inputs, const Options& options, const Writer& write);
+/// As report::print().
+void print_tables(const Layout& layout, std::span<const Input> inputs, const Options& options, const Writer& write,
+                  const Report* earlier);
 
 }  // namespace optally::report

@@ -15,7 +15,7 @@ struct Style {
   /// As the functions of these names in print.hpp. A style may share our tables and renderers, or read the traces
   /// itself.
   std::function<void(const Options&)> check;
-  std::function<void(std::span<const Input>, const Options&, const Writer&)> print;
+  std::function<void(std::span<const Input>, const Options&, const Writer&, const Report*)> print;
 };
 
 Style of_tables(std::string_view name, const Layout& layout) {
@@ -26,7 +26,10 @@ Style of_tables(std::string_view name, const Layout& layout) {
 const std::vector<Style>& styles() {
   static const std::vector<Style> all{
       of_tables("", {}),
-      {"nvprof", nvprof::check_style, nvprof::print_style},
+      {"nvprof", nvprof::check_style,
+       [](auto inputs, const Options& options, const Writer& write, const Report*) {
+         nvprof::print_style(inputs, options, write);
+       }},
       of_tables("theano",
                 {.prefix = "theano_", .preface = theano_preface, .needs = theano_preface_needs, .each_trace = true}),
       of_tables("tensorflow", {.prefix = "tensorflow_", .closing = tensorflow_closing}),
@@ -52,9 +55,9 @@ void check(const Options& options) {
   find_named(styles(), "style", options.style).check(options);
 }
 
-void print(std::span<const Input> inputs, const Options& options, const Writer& write) {
+void print(std::span<const Input> inputs, const Options& options, const Writer& write, const Report* earlier) {
   const Style& style = find_named(styles(), "style", options.style);
-  write_buffered(write, [&](const Writer& buffered) { style.print(inputs, options, buffered); });
+  write_buffered(write, [&](const Writer& buffered) { style.print(inputs, options, buffered, earlier); });
 }
 
 }  // namespace optally::report

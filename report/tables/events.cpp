@@ -8,12 +8,8 @@ namespace {
 
 using Event = AttributedEvent;
 
-TableBuilder<Event> event_table(const ReportContext& context, std::string title, bool records) {
-  return {{.title = std::move(title)}, [&, records](const auto& emit) {
-            context.rescan([&](const Event& event) {
-              if ((event.record != nullptr) == records) emit(event);
-            });
-          }};
+TableBuilder<Event> event_table(const ReportContext& context, std::string title, EventRows rows) {
+  return {{.title = std::move(title)}, [&context, rows](const auto& emit) { context.rescan(rows, emit); }};
 }
 
 /// A trace leaves 0 for what it does not know.
@@ -27,12 +23,12 @@ void add_collective(TableBuilder<Event>& table) {
   using trace::Collective;
   const auto text = [](trace::NameId Collective::* field) {
     return [field](const Event& row) {
-      return optional_text(row.catalog.names[row.catalog.collectives[row.record->collective].*field]);
+      return optional_text(row.at.catalog.names[row.at.catalog.collectives[row.record->collective].*field]);
     };
   };
   const auto count = [](int64_t Collective::* field) {
     return [field](const Event& row) {
-      return known_if(row.record->collective != 0, row.catalog.collectives[row.record->collective].*field);
+      return known_if(row.record->collective != 0, row.at.catalog.collectives[row.record->collective].*field);
     };
   };
   table.add({"collective", "Collective", "The operation of one of PyTorch's communication kernels, such as `allreduce`",
@@ -47,22 +43,58 @@ void add_collective(TableBuilder<Event>& table) {
   table.add({"ranks", "Ranks", "The ranks of that group", Unit::word, Show::data}, text(&Collective::ranks));
 }
 
+std::optional<std::string> name_of_range(const Event& row, const OpenRange* range) {
+  return optional_text(range != nullptr ? row.at.rows.text(range->info.name) : "");
+}
+
+std::optional<std::string> path_of(const Event& row) {
+  // Without a limit, the table would grow with the square of the depth.
+  constexpr size_t longest_path = 100;
+  std::array<std::string_view, longest_path> names;
+  auto first = names.end();
+  for (const OpenRange* range = row.owner; range != nullptr && first != names.begin();
+       range = row.at.ranges.around(*range)) {
+    if (!range->info.in_run_domain) *--first = row.at.rows.text(range->info.name);
+  }
+  return known_if(first != names.end(), fmt::to_string(fmt::join(first, names.end(), " > ")));
+}
+
+/// The columns that every table of events has, by which a query groups them.
+void add_place(TableBuilder<Event>& table, Show thread) {
+  table.add({"file", "File", "Its trace, if there are several", Unit::word, Show::data},
+            [](const Event& row) { return optional_text(row.at.options.file); });
+  table.add({"rank", "Rank", "Its process's number in a parallel job", Unit::count, Show::data},
+            [](const Event& row) { return row.process().rank; });
+  table.add({"pid", "PID", "The process", Unit::count, Show::data}, [](const Event& row) { return row.process().pid; });
+  table.add({"thread", "Thread", "The thread that made the call", Unit::count, thread}, [](const Event& row) {
+    return row.has_thread ? std::optional(row.at.catalog.threads[row.at.thread].tid) : std::nullopt;
+  });
+  table.add({"iteration", "Iteration", "The whole iteration in which the call began, as `iterations` numbers it",
+             Unit::count, Show::data},
+            &Event::iteration);
+  table.add({"module", "Module", "The path of the innermost module that it works for", Unit::word, Show::data},
+            [](const Event& row) { return optional_text(row.at.rows.path(row.module())); });
+  table.add({"operator", "Operator", "The operator that it belongs to", Unit::name, Show::data},
+            [](const Event& row) { return name_of_range(row, row.op); });
+  table.add({"operator_type", "Operator type", "That operator's type", Unit::word, Show::data},
+            [](const Event& row) { return optional_text(row.op != nullptr ? row.at.rows.type(*row.op->op) : ""); });
+  table.add({"path", "Path", "The ranges around it, outermost first and joined by ` > `; at most the innermost 100",
+             Unit::word, Show::data},
+            path_of);
+}
+
 void add_caller(TableBuilder<Event>& table, Show thread) {
-  table.add({"pid", "PID", "The process", Unit::count, Show::data}, &Event::pid);
-  table.add({"thread", "Thread", "The thread that made the call", Unit::count, thread},
-            [](const Event& row) { return row.thread != nullptr ? std::optional(row.thread->tid) : std::nullopt; });
+  add_place(table, thread);
   table.add({"correlation", "Correlation", "CUPTI's id, which a call shares with its GPU work", Unit::count, thread},
             [](const Event& row) {
               return unless_zero(row.record != nullptr ? row.record->correlation : row.call->correlation);
             });
-  table.add({"operator", "Operator", "The operator that it belongs to", Unit::name, Show::data},
-            [](const Event& row) { return optional_text(row.op); });
   table.add({"range", "Range", "The innermost range around the call", Unit::name},
-            [](const Event& row) { return optional_text(row.range); });
+            [](const Event& row) { return name_of_range(row, row.owner); });
 }
 
 Table gpu_trace_table(const ReportContext& context) {
-  auto table = event_table(context, "GPU trace, in launch order", true);
+  auto table = event_table(context, "GPU trace, in launch order", EventRows::records);
   table.add({"start_ns", "Start", "When it began on the GPU, from the first reported event", Unit::moment},
             [](const Event& row) { return known_if(row.record->timed, row.record->start - row.origin); });
   table.add({"duration_ns", "Duration", "How long it ran", Unit::nanoseconds},
@@ -72,8 +104,10 @@ Table gpu_trace_table(const ReportContext& context) {
               return row.call != nullptr ? std::optional(row.call->start - row.origin) : std::nullopt;
             });
   table.add(activity_kind_column, [](const Event& row) { return name_of(row.record->kind); });
+  table.add({"category", "Category", "As in the table `categories`", Unit::word, Show::data},
+            [](const Event& row) { return row.at.rows.category_name(row.activity); });
   table.add({"device", "Device", "The GPU's CUDA ordinal", Unit::count, Show::if_room},
-            [](const Event& row) { return row.catalog.devices[row.record->device].ordinal; });
+            [](const Event& row) { return row.at.catalog.devices[row.record->device].ordinal; });
   table.add({"stream", "Stream", "The CUDA stream"}, [](const Event& row) { return row.record->stream; });
   table.add({"bytes", "Bytes", "The size of a copy or a memset", Unit::bytes, Show::if_room},
             [](const Event& row) { return unless_zero(row.record->bytes); });
@@ -97,7 +131,7 @@ Table gpu_trace_table(const ReportContext& context) {
 }
 
 Table api_trace_table(const ReportContext& context) {
-  auto table = event_table(context, "API trace", false);
+  auto table = event_table(context, "API trace", EventRows::calls);
   table.add({"start_ns", "Start", "When the call began, from the first reported event", Unit::moment},
             [](const Event& row) { return row.call->start - row.origin; });
   table.add({"duration_ns", "Duration", "How long it took", Unit::nanoseconds},
@@ -109,6 +143,26 @@ Table api_trace_table(const ReportContext& context) {
   return table.finish();
 }
 
+Table range_trace_table(const ReportContext& context) {
+  auto table = event_table(context, "Range trace, in the order of their ends", EventRows::ranges);
+  table.add({"start_ns", "Start", "When it began on the host, from the first reported event", Unit::moment},
+            [](const Event& row) { return row.ended->range.start - row.origin; });
+  table.add({"duration_ns", "Duration", "How long it was open; unknown in the replay of a graph", Unit::nanoseconds},
+            [](const Event& row) {
+              return known_if(row.ended->range.origin == RangeOrigin::recorded, row.ended->host_time);
+            });
+  table.add({"gpu_ns", "GPU time", "Of all the work that was launched inside it", Unit::nanoseconds},
+            [](const Event& row) { return row.ended->work.total; });
+  table.add({"is_operator", "Is operator", "Whether it is an operator, and not a range around or inside one",
+             Unit::word, Show::data},
+            [](const Event& row) { return row.ended->range.op.has_value(); });
+  add_place(table, Show::if_room);
+  table.add({"domain", "Domain", "Its NVTX domain; empty for the default one", Unit::word, Show::data},
+            [](const Event& row) { return row.at.rows.domain(row.ended->range.info.id); });
+  table.add({"name", "Name", "The range or the operator", Unit::name}, &Event::name);
+  return table.finish();
+}
+
 }  // namespace
 
 TableKinds event_tables() {
@@ -116,6 +170,7 @@ TableKinds event_tables() {
       {"gpu_trace", "Each kernel, copy and memset, in the order of their launches", gpu_trace_table, 0,
        TableUse::streamed},
       {"api_trace", "Each API call", api_trace_table, 0, TableUse::streamed},
+      {"range_trace", "Each call of a range or an operator on the host", range_trace_table, 0, TableUse::streamed},
   };
 }
 

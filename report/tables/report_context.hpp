@@ -11,7 +11,7 @@ namespace optally::report {
 class ReportContext {
  public:
   /// Reads the traces again, for a table that has a row for each event.
-  using Rescan = std::function<void(const EventStream::Visit&)>;
+  using Rescan = std::function<void(EventRows, const EventStream::Visit&)>;
 
   /// The profile has at least the collectors of Summary::needs.
   ReportContext(std::shared_ptr<const Profile> its_profile, std::string its_name, Rescan its_rescan = {})

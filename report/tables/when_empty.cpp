@@ -23,7 +23,7 @@ std::string_view advice_when_empty(std::string_view table) {
        "No operators. Use optally record --pytorch or ProfilerActivity.CPU, or name NVTX ranges 'Type: name'."},
       {{"other"},
        "No GPU work is in a range but outside every operator. Add NVTX ranges to see where such work is from."},
-      {{"ranges", "tree"},
+      {{"ranges", "tree", "range_trace"},
        "No ranges. Mark the program with NVTX or record_function, or use optally record --pytorch."},
       {{"range_gpu", "range_api"},
        "Nothing was launched or called in a range. Trace CUDA and NVTX together, as optally record does."},

@@ -8,6 +8,9 @@ namespace optally::report {
 /// Valid UTF-8 on one line that has no effect on a terminal: other bytes are escaped, as `\n` or `\x1b`.
 std::string printable(std::string_view text);
 
+/// The same, but it keeps its line breaks.
+std::string printable_lines(std::string_view text);
+
 /// Puts a `'` wherever a spreadsheet that splits `text` at the `separators` would find the start of a formula.
 std::string without_formulas(std::string_view text, std::string_view separators);
 

@@ -46,6 +46,8 @@ struct EndedRange {
   /// Whether the program never closed it, or the recording ended first.
   bool unclosed;
   bool clipped;
+  /// The operator that it is or lies in, or null.
+  const OpenRange* op;
 
   TimeSums sums() const { return {host_time, work.total, 1}; }
   /// A range that began in a phase that is not reported still counts if it launched reported work.

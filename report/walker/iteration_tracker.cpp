@@ -23,7 +23,12 @@ void IterationTracker::end(Nanos wall, bool whole) {
   ProcessIterations& process = processes_[at_.process];
   process.current.wall = wall;
   process.current.whole = whole;
-  if (whole) ++process.whole_iterations;
+  if (whole) {
+    ++process.whole_iterations;
+  } else {
+    cut.emplace(at_.process, process.ended_iterations);
+  }
+  ++process.ended_iterations;
   collector_.on_iteration_end(at_, process.current);
 }
 

@@ -35,6 +35,9 @@ class IterationTracker {
   /// Ends the inferred iteration of the current process at the end of the trace.
   void finish_process();
 
+  /// As TraceInfo::cut_iterations.
+  std::set<std::pair<uint32_t, int64_t>> cut;
+
  private:
   /// The host may run far ahead of the GPU, so an inferred iteration is timed by its work: from its start to the
   /// next's.
@@ -58,6 +61,7 @@ class IterationTracker {
     Iteration current;
     /// ScopeTracker::selected_time() at its start.
     Nanos began = 0;
+    int64_t ended_iterations = 0;
     int64_t whole_iterations = 0;
     std::optional<Inference> inference;
   };

@@ -46,7 +46,7 @@ RangeInfo NameResolver::parse_range(trace::NameId name, trace::NameId domain, bo
   const auto named = catalog_.properties.find(trace::iteration_property);
   const bool is_step =
       named != catalog_.properties.end() ? folded == named->second : folded.starts_with(pytorch_step_prefix);
-  const bool usual_iteration = info.in_run_domain ? folded == iteration_range : is_step;
+  const bool usual_iteration = info.in_run_domain ? folded == iteration_range && !has_unused_step(catalog_) : is_step;
   info.marks_iteration = scope_.iteration ? scope_.iteration(folded) : usual_iteration;
 
   std::string_view type = info.in_run_domain ? std::string_view() : operator_type(recorded, framework);

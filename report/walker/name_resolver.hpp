@@ -10,6 +10,12 @@ namespace optally::report {
 inline constexpr std::string_view iteration_range = "iteration";
 inline constexpr std::string_view pytorch_step_prefix = "ProfilerStep#";
 
+/// Python's profile() opens its first step before it knows whether the program marks steps, and says so at the end.
+inline bool has_unused_step(const trace::Catalog& catalog) {
+  const auto steps = catalog.properties.find("steps");
+  return steps != catalog.properties.end() && steps->second == "unmarked";
+}
+
 /// In a part of a trace, ranges of this name in trace::run_domain span the host time that was selected. The property of
 /// this name says how it was.
 inline constexpr std::string_view selection_range = "selection";

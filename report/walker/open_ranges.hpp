@@ -116,6 +116,14 @@ class OpenRanges {
   /// Of the thread's own ranges; null if none is open.
   const OpenRange* innermost(uint32_t thread) const { return threads_[thread].innermost; }
 
+  /// The next range outwards, which for the outermost of one of autograd's threads is its caller's innermost. Null if
+  /// there is none. `range` is open, or has only just ended.
+  const OpenRange* around(const OpenRange& range) const {
+    if (range.outer_ != nullptr) return range.outer_;
+    const std::optional<uint32_t> caller = autograd_.caller_of(range.thread);
+    return caller ? innermost(*caller) : nullptr;
+  }
+
   /// The range that gets the self time of what the thread launches now, or null.
   const OpenRange* owner(uint32_t thread) const {
     const OpenRange* range = threads_[thread].innermost;

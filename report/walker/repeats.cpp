@@ -24,7 +24,7 @@ bool marks_iterations(const trace::Catalog& catalog, const Scope& scope) {
     has_domain |= catalog.names[name] == trace::run_domain;
     has_range |= catalog.names[name] == iteration_range;
   }
-  return has_domain && has_range;
+  return has_domain && has_range && !has_unused_step(catalog);
 }
 
 /// Keeps each process's sequences of launches and of operators.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 
 #include "report/core/stats.hpp"
@@ -16,6 +17,8 @@ struct TraceInfo {
   Nanos end = 0;
   /// From the first reported event to the last, without the phases that are not reported.
   Nanos wall = 0;
+  /// The iterations of a single trace that are not whole, by process and by position among all of that process's.
+  std::set<std::pair<uint32_t, int64_t>> cut_iterations;
   trace::Properties properties;
   trace::Losses losses;
 

@@ -50,6 +50,7 @@ class RangeWalker {
     TraceInfo info{.traces = 1, .properties = catalog_.properties, .losses = catalog_.losses};
     state_.now = latest_;
     for (state_.process = 0; state_.process < catalog_.processes.size(); ++state_.process) iterations_.finish_process();
+    info.cut_iterations = std::move(iterations_.cut);
     scope_.finish(info);
     collector_.finish(state_, info);
     return info;
@@ -247,7 +248,8 @@ class RangeWalker {
                            .host_time = length(range.start, state_.now),
                            .work = ranges_.end(state_.thread, range),
                            .unclosed = (flags & trace::flag::unclosed) != 0,
-                           .clipped = (flags & trace::flag::clipped) != 0};
+                           .clipped = (flags & trace::flag::clipped) != 0,
+                           .op = open_operator()};
     collector_.on_range_end(state_, ended);
     if (range.has_frame) code_.end(state_.thread, key_of_range(range));
     if (!range.op) return;

@@ -26,7 +26,8 @@ def test_steps_are_indexed_and_sliced_as_in_python(optally, steps, chosen):
 
 def test_times_still_count_from_the_start_of_the_trace(optally, steps):
     whole, part = (optally.json("report", steps, "--table", "gpu_trace", *more) for more in ([], ["--steps", "3:"]))
-    assert part["tables"]["gpu_trace"] == whole["tables"]["gpu_trace"][6:]
+    renumbered = [{**row, "iteration": row["iteration"] - 3} for row in whole["tables"]["gpu_trace"][6:]]
+    assert part["tables"]["gpu_trace"] == renumbered
 
 
 def test_work_goes_by_its_launch_and_not_by_when_it_runs(optally, tmp_path):

@@ -109,6 +109,13 @@ def test_embedded_starts_and_stops(embedded, gpu):
     assert report.summary["complete"]
 
 
+def test_a_later_capture_has_only_its_own_work_and_knows_earlier_graphs(embedded, gpu):
+    report = embedded(gpu.client, "reopen", env=gpu.env)
+    assert report.calls() == {"model": 3, "layer": 6}
+    assert (report.calls("gpu"), report.under("layer")) == ({"alpha": 18, "beta": 3}, {"alpha": 18})
+    assert (report.summary["complete"], report.summary["unattributed_ns"]) == (True, 0)
+
+
 def test_a_thousand_starts_and_stops(embedded, gpu):
     report = embedded(gpu.client, "many-cycles", env=gpu.env)
     assert report.calls() == {"on": 1000}

@@ -19,6 +19,7 @@ NOT_RUN = {
     "./dev demo": "`./dev test` is running this; the demo's command is the first of running-graphs.md",
     "./dev python -m pytest -m slow": "it runs the tests that are too slow for every change",
     "cmake --preset release": "tests/package installs the build that is there",
+    "./dev wheel": "tests/python/test_wheel.py builds and installs a wheel, with the compiler's cache",
     "./dev emulate": "tests/emulator runs the same on the build that is there",
     "tar xf optally-gpu-check": "the bundle takes a second build",
 }

@@ -13,7 +13,8 @@ from typing import Any
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = (
     "--headless --remote-debugging-pipe --no-sandbox --disable-gpu --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-dev-shm-usage --hide-scrollbars"
+    "--disable-component-update --disable-dev-shm-usage --hide-scrollbars "
+    "--disable-features=IsolateSandboxedIframes"
 )
 KEY_CODES = {"Enter": 13, "Escape": 27, "Tab": 9}
 SHIFT = 8

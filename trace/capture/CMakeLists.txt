@@ -1,4 +1,5 @@
-# The format's headers, which the tracer includes: format, hash, layout, live, locks and wire. They need no library.
+# The format's headers, which the tracer includes: format, hash, layout, live, locks, origin and wire.
+# They need no library.
 add_library(optally_capture_format INTERFACE)
 optally_layer(optally_capture_format USES optally_trace_model)
 if(NOT OPTALLY_REPORT)

@@ -79,6 +79,13 @@ refill(find("header nav"), tabs);
 offerThemes();
 route();
 addEventListener("hashchange", route);
+// In a notebook's frame, a link to `#view` is relative to the notebook's address, and would load the notebook.
+addEventListener("click", (event) => {
+  const link = event.target.closest("a[href^='#']");
+  if (!link || event.defaultPrevented || location.protocol !== "about:") return;
+  event.preventDefault();
+  location.hash = link.getAttribute("href");
+});
 addEventListener("keydown", (event) => {
   const search = find("[type=search]", main);
   if (event.key !== "/" || !search || event.target === search) return;

@@ -17,6 +17,8 @@ struct Embedded {
   decltype(&optally_init) init = reinterpret_cast<decltype(init)>(dlsym(library, "optally_init"));
   decltype(&optally_start) start = reinterpret_cast<decltype(start)>(dlsym(library, "optally_start"));
   decltype(&optally_stop) stop = reinterpret_cast<decltype(stop)>(dlsym(library, "optally_stop"));
+  int (*close)() = reinterpret_cast<decltype(close)>(dlsym(library, "optally_python_close"));
+  void (*allow_reopening)() = reinterpret_cast<void (*)()>(dlsym(library, "optally_python_allow_reopening"));
   decltype(&optally_describe) describe = reinterpret_cast<decltype(describe)>(dlsym(library, "optally_describe"));
   decltype(&optally_assign) assign = reinterpret_cast<decltype(assign)>(dlsym(library, "optally_assign"));
   decltype(&optally_set_property) set = reinterpret_cast<decltype(set)>(dlsym(library, "optally_set_property"));
@@ -45,6 +47,24 @@ void cycles(const char* path) {
     early();
     expect(tracer.stop() == 0);
   });
+}
+
+/// The graph is captured during the first of three captures, and only the last is kept.
+void reopen(const char* path) {
+  const Embedded tracer;
+  tracer.allow_reopening();
+  gpu::initialize();
+  expect(tracer.start() == 0);
+  const auto graph = capture_layers();
+  for (const char* next : {static_cast<const char*>(nullptr), path}) {
+    launches("earlier", Kernel::beta, 5);
+    expect(tracer.close() == 0);
+    launches("between", Kernel::beta, 5);
+    gpu::synchronize();
+    expect(tracer.init(next) == 0 && tracer.start() == 0);
+  }
+  repeat(3, graph);
+  expect(tracer.close() == 0);
 }
 
 void many_cycles(const char* path) {
@@ -274,6 +294,7 @@ void executor(const char* path) {
 
 Scenarios embedding_scenarios() {
   return {{"cycles", cycles},
+          {"reopen", reopen},
           {"many-cycles", many_cycles},
           {"switches", switches},
           {"stop-in-capture", stop_in_capture},

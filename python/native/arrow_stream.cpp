@@ -1,0 +1,135 @@
+#include "python/native/arrow_stream.hpp"
+
+#include <condition_variable>
+#include <thread>
+
+#include "python/native/arrow_batch.hpp"
+#include "report/table/select.hpp"
+
+namespace optally::python {
+namespace {
+
+namespace nb = nanobind;
+
+/// A table pushes its rows and an Arrow stream is pulled, so a thread stands between the two.
+class TableStream {
+ public:
+  explicit TableStream(TableReader table) : table_(std::move(table)), schema_(schema_of(table_.columns)) {}
+  TableStream(const TableStream&) = delete;
+
+  ~TableStream() {
+    std::unique_lock lock(mutex_);
+    job_.cancel();
+    changed_.notify_all();
+    lock.unlock();
+    if (producer_.joinable()) producer_.join();
+  }
+
+  // nanoarrow::ArrayStreamFactory calls these three by name.
+  // NOLINTBEGIN(readability-identifier-naming)
+  int GetSchema(ArrowSchema* schema) { return ArrowSchemaDeepCopy(schema_.get(), schema); }
+  const char* GetLastError() { return error_.c_str(); }
+
+  int GetNext(ArrowArray* batch) try {
+    // Not before now, since DuckDB opens a stream only for its schema.
+    if (!producer_.joinable()) producer_ = std::thread([this] { produce(); });
+    std::unique_lock lock(mutex_, std::defer_lock);
+    for (;; lock.unlock()) {
+      if (!with_python([this] { job_.poll(); })) return EINTR;
+      lock.lock();
+      if (changed_.wait_for(lock, Job::poll_period, [this] { return ready_->release != nullptr || ended_; })) break;
+    }
+    const bool has_batch = ready_->release != nullptr;
+    ready_.move(batch);
+    changed_.notify_all();
+    lock.unlock();
+    if (has_batch) return 0;
+    if (!with_python([this] { job_.hide_progress(); })) return EINTR;
+    if (failure_) std::rethrow_exception(failure_);
+    return 0;
+  } catch (const std::exception& error) {
+    error_ = error.what();
+    return EINVAL;
+  }
+  // NOLINTEND(readability-identifier-naming)
+
+ private:
+  /// Returns false at Ctrl-C. A consumer's own threads leave Python alone, since the one that waits for them may hold
+  /// the GIL.
+  bool with_python(auto work) {
+    if (std::this_thread::get_id() != python_thread_) return true;
+    const nb::gil_scoped_acquire gil;
+    try {
+      work();
+      return true;
+    } catch (const nb::python_error& error) {
+      if (!error.matches(PyExc_KeyboardInterrupt)) throw std::runtime_error(error.what());
+      job_.hide_progress();
+      // No exception can pass through the consumer, which raises one of its own with this message.
+      error_ = "KeyboardInterrupt";
+      return false;
+    }
+  }
+
+  void produce() {
+    try {
+      BatchBuilder builder(*schema_.get());
+      report::select(table_.open(job_), table_.selection, [&](std::span<const report::Cell> row) {
+        builder.add(row);
+        if (builder.is_full()) hand_over(builder.finish());
+      });
+      if (!builder.is_empty()) hand_over(builder.finish());
+    } catch (const std::exception&) {
+      failure_ = std::current_exception();
+    }
+    const std::scoped_lock lock(mutex_);
+    ended_ = true;
+    changed_.notify_all();
+  }
+
+  void hand_over(nanoarrow::UniqueArray batch) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [this] {
+      job_.check();
+      return ready_->release == nullptr;
+    });
+    ready_ = std::move(batch);
+    changed_.notify_all();
+  }
+
+  const TableReader table_;
+  nanoarrow::UniqueSchema schema_;
+  const std::thread::id python_thread_ = std::this_thread::get_id();
+  Job job_;
+  std::string error_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  nanoarrow::UniqueArray ready_;
+  bool ended_ = false;
+  std::exception_ptr failure_;
+  std::thread producer_;
+};
+
+/// A consumer that takes the struct marks it as released.
+template <class Struct>
+void release_capsule(void* pointer) noexcept {
+  const std::unique_ptr<Struct> owned(static_cast<Struct*>(pointer));
+  if (owned->release != nullptr) owned->release(owned.get());
+}
+
+}  // namespace
+
+nb::capsule schema_capsule(const TableReader& table) {
+  auto schema = std::make_unique<ArrowSchema>();
+  schema_of(table.columns).move(schema.get());
+  return {schema.release(), "arrow_schema", release_capsule<ArrowSchema>};
+}
+
+nb::capsule stream_capsule(const TableReader& table) {
+  auto stream = std::make_unique<ArrowArrayStream>();
+  nanoarrow::ArrayStreamFactory<TableStream>::InitArrayStream(new TableStream(table), stream.get());
+  return {stream.release(), "arrow_array_stream", release_capsule<ArrowArrayStream>};
+}
+
+}  // namespace optally::python

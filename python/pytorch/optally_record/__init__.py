@@ -1,0 +1,1 @@
+"""What `optally record --pytorch` and `optally.profile` run inside the program, once torch has been imported."""

@@ -1,0 +1,11 @@
+set(OPTALLY_DATAFRAME_PYTHON python3 CACHE STRING "A Python with the packages in scripts/env/python.txt")
+
+optally_pytest(python_profile test_profile.py)
+optally_pytest(python_pytorch test_pytorch.py)
+optally_pytest(wheel test_wheel.py)
+block()
+  set(OPTALLY_TEST_PYTHON ${OPTALLY_DATAFRAME_PYTHON})
+  optally_pytest(python_tables test_events.py test_load.py test_long_work.py test_notebook.py)
+  optally_pytest(python_data_sets test_data_set.py)
+endoptally_pytest(wheel test_wheel.py)
+block()
