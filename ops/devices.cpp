@@ -100,7 +100,8 @@ const cuda::Module& load_module() {
   if (module == nullptr) {
     throw DeviceError(fmt::format(
         "the CUDA back end does not load ({}); put the folders with cuDNN 9 and cuBLAS on LD_LIBRARY_PATH, or if pip "
-"installed optally, install it with the extra cu12 or cu13, to match that library's version", dlerror()));
+        "installed optally, install it with the extra cu12 or cu13, to match that library's version",
+        dlerror()));
   }
   return *static_cast<const cuda::Module*>(module);
 }

@@ -34,12 +34,12 @@ install_env() {
 
 pip_install() { "$1" -m pip install --quiet --root-user-action ignore "${@:2}" >&2; }
 
-# install_wheel NAME REQUIREMENT: unpacks one PyPI wheel that conda-forge lacks into $env_root/NAME.
+# install_wheel NAME REQUIREMENT...: unpacks PyPI wheels, without their dependencies, into $env_root/NAME.
 install_wheel() {
   local prefix=$env_root/$1
-  [[ -f $prefix/.spec && $(<"$prefix/.spec") == "$2" ]] && return
+  [[ -f $prefix/.spec && $(<"$prefix/.spec") == "${*:2}" ]] && return
   install_packages pip python=3.12 pip
   rm -rf "$prefix"
-  pip_install "$env_root/pip/bin/python" --no-deps --only-binary :all: --target "$prefix" "$2"
-  echo "$2" >"$prefix/.spec"
+  pip_install "$env_root/pip/bin/python" --no-deps --only-binary :all: --target "$prefix" "${@:2}"
+  echo "${*:2}" >"$prefix/.spec"
 }

@@ -91,7 +91,8 @@ std::vector<Candidate> programs_own_copies() {
   return copies;
 }
 
-/// The program's own copies, then the wheels beside ours, and then those on the loader's path and in the usual toolkits.
+/// The program's own copies, then the wheels beside ours, and then those on the loader's path and in the usual
+/// toolkits.
 std::vector<Candidate> installed_copies() {
   std::vector<Candidate> copies = programs_own_copies();
   const std::string beside_ours = package_folder_of(own_module());

@@ -11,6 +11,7 @@
 #include "trace/capture/origin.hpp"
 #include "trace/import/open.hpp"
 #include "trace/import/repeats.hpp"
+#include "trace/import/xla/profile_folder.hpp"
 
 namespace optally::report {
 namespace {
@@ -37,10 +38,10 @@ std::vector<std::string> traces_in(const std::string& folder, const Warn& warn) 
     (is_trace ? traces : others).push_back(path);
   }
   if (traces.empty()) {
-    const auto from_nsys = [](const std::string& name) { return name.ends_with(".nsys-rep"); };
-    throw std::runtime_error(fmt::format(
-        "the folder {} holds no traces{}", folder,
-        std::ranges::any_of(others, from_nsys) ? "; convert its .nsys-rep files with nsys export --type sqlite" : ""));
+    const std::vector<fs::path> runs = trace::profile_runs_in(folder);
+    if (runs.empty()) throw std::runtime_error(fmt::format("the folder {} holds no traces", folder));
+    if (runs.size() > 1) warn(fmt::format("reading the latest of {} runs, {}", runs.size(), runs.back().string()));
+    return traces_in(runs.back(), warn);
   }
   if (!others.empty()) {
     warn(fmt::format("left out what is not a trace: {}{}", std::ranges::min(others),

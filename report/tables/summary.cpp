@@ -95,7 +95,7 @@ void add_graph(SummaryBuilder& row, const ReportContext& context) {
 
   const std::vector<NamedAllocator> allocators = list_allocators(context.profile);
   const AllocatorUse* fullest = allocators.empty() ? nullptr : allocators.front().use;
-  row.add("peak_allocated_bytes", "The most that PyTorch had allocated on a GPU, or else on the CPU", Unit::bytes,
+  row.add("peak_allocated_bytes", "The most that the program had allocated on a GPU, or else on the CPU", Unit::bytes,
           fullest != nullptr && fullest->before_trace ? std::optional(fullest->peak) : std::nullopt);
   const TextId peak_operator = fullest != nullptr ? fullest->at_peak.op : TextId::empty;
   row.add("peak_operator", "The operator that runs at either peak", Unit::word,

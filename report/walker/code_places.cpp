@@ -63,7 +63,7 @@ bool CodePlaces::begin_linked_range(uint32_t thread, Key key, const RangeInfo& r
   CodePlace& place = frame.place;
   const CodePass pass_around = place.pass;
   const bool is_backward_function =
-      link.forward_thread != 0 || (range.pass == trace::Pass::backward && !range.in_graph);
+      link.forward_thread != 0 || (range.pass == trace::Pass::backward && !range.in_graph && !range.marks_pass);
 
   if (is_backward_function) {
     if (const CodePlace* forward = link.sequence != 0 ? find_forward(thread, link) : nullptr) {

@@ -58,6 +58,9 @@ RangeInfo NameResolver::parse_range(trace::NameId name, trace::NameId domain, bo
     info.in_graph = true;
     info.pass = declared->second;
     if (type.empty()) type = folded;
+  } else if (catalog_.names[domain] == trace::pass_domain) {
+    info.marks_pass = true;
+    info.pass = folded == trace::update_range ? trace::Pass::update : trace::Pass::backward;
   } else if (!info.in_run_domain) {
     info.pass = pytorch_pass(recorded, framework);
   }

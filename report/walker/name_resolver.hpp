@@ -35,6 +35,8 @@ struct RangeInfo {
   /// See trace/code_ranges.hpp.
   bool is_module = false;
   bool is_line = false;
+  /// Whether it is in trace::pass_domain.
+  bool marks_pass = false;
   /// Whether the program assigned it to its graph.
   bool in_graph = false;
   /// The pass of a training step that everything inside the range belongs to.

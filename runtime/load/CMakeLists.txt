@@ -1,6 +1,6 @@
 find_package(ONNX 1.22 REQUIRED)
 
-# Reads ONNX models, JSON graphs and .npy files. Only this layer sees libonnx, protobuf and the JSON parser.
+# Reads ONNX models, JSON graphs and .npy files. In runtime/, only this layer sees libonnx, protobuf and JSON.
 add_library(optally_runtime_load STATIC
   bind_inputs.cpp
   build_graph.cpp

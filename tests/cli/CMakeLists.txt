@@ -2,6 +2,8 @@ optally_pytest(cli_formats test_export.py test_hostile_traces.py test_import.py 
 optally_pytest(inputs test_import_gaps.py test_merged_ranks.py test_repeats.py)
 optally_pytest(dialects test_bad_events.py test_dialects.py test_refusals.py)
 optally_pytest(growth test_growth.py)
+optally_pytest(xplane test_jax.py test_xplane.py)
+optally_pytest(nsys test_nsys.py)
 optally_pytest(graph_capture test_graph_capture.py)
 optally_pytest(output_files test_output_files.py)
 optally_pytest(compare test_diff.py test_diff_trials.py test_ranks.py)

@@ -153,6 +153,31 @@ NEEDS = [
         "Matrix products take 511 of the kernels' 698 us. stream:all adds nothing to that.",
         [r"698\.0 us in operators", r"gemm 67\.5%", r"67\.5% +511\.0 us .* MatMul"],
     ),
+    (
+        "other-tools/jax_mi300.xplane.pb",
+        "Eight GPUs are idle nearly throughout. Transposing the convolution's result takes longer than the convolution.",
+        [
+            r"2\.2% of wall time",
+            r"GPU idle",
+            r"14\.34 ms +40 .* input_transpose_fusion",
+            r"12\.53 ms +40 .* cudnn-conv\.1",
+        ],
+    ),
+    (
+        "other-tools/tensorflow2_gpu.xplane.pb",
+        "It has only the start of a step: 30 ms of small element-wise kernels, most of them dropout's.",
+        [
+            r"30\.16 ms in 1556 records",
+            r"small kernels .* fuse or compile",
+            r"Class\n.* dropout",
+            r"7\.908 ms .* random_uniform",
+        ],
+    ),
+    (
+        "other-tools/tensorflow2_host.trace.json.gz",
+        "The input pipeline's five gathers take 158 ms, far more than the model.",
+        [r"times are host times", r"Name\n79\.4% +158\.5 ms +5 .* GatherV2"],
+    ),
 ]
 
 
@@ -164,9 +189,13 @@ def test_the_first_25_lines_say_it(optally, traces, name, need, patterns):
 
 
 def test_every_trace_that_we_read_is_listed(traces):
-    files = [path for pattern in ("*.gz", "*.sqlite", "*.nvvp", "pytorch/*") for path in traces.glob(pattern)]
-    listed = {name for name, *_ in NEEDS if not name.startswith("other-tools/")}
-    assert {str(path.relative_to(traces)) for path in files} == listed
+    files = [
+        path
+        for pattern in ("*.gz", "*.sqlite", "*.nvvp", "pytorch/*", "other-tools/*")
+        for path in traces.glob(pattern)
+    ]
+    refused = {"other-tools/trtexec_profile.json"}
+    assert {str(path.relative_to(traces)) for path in files} - refused == {name for name, *_ in NEEDS}
 
 
 @pytest.mark.parametrize("name", [name for name, *_ in NEEDS])

@@ -47,7 +47,14 @@ def wheel(root, settings, tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
     same = ["CMAKE_COMPILE_WARNING_AS_ERROR", "CMAKE_CUDA_ARCHITECTURES"]
     flags = [f"-Ccmake.define.{name}={settings[name]}" for name in same]
-    run(root / "dev", "wheel", "--wheel-dir", folder, *flags, env={**without_our_package(), "OPTALLY_WHEEL_BUILD": "build-wheel-test"})
+    run(
+        root / "dev",
+        "wheel",
+        "--wheel-dir",
+        folder,
+        *flags,
+        env={**without_our_package(), "OPTALLY_WHEEL_BUILD": "build-wheel-test"},
+    )
     (built,) = folder.glob("*.whl")
     return built
 
@@ -84,7 +91,9 @@ def test_it_is_what_its_name_says(wheel, installed):
     assert re.fullmatch(r"optally-[\d.]+-cp312-abi3-manylinux_2_28_\w+\.whl", wheel.name)
     assert wheel.stat().st_size < 60e6
     names = zipfile.ZipFile(wheel).namelist()
-    assert {"optally/py.typed", "optally/_native.pyi", "optally/share/doc/optally/licences/nanobind/LICENSE"} <= set(names)
+    assert {"optally/py.typed", "optally/_native.pyi", "optally/share/doc/optally/licences/nanobind/LICENSE"} <= set(
+        names
+    )
     binaries = [installed.packages / name for name in names if ".so" in name or name.endswith("bin/optally")]
     versions = set(re.findall(r"Name: GLIBC_2\.(\d+)", run("readelf", "--version-info", *binaries).stdout))
     assert max(map(int, versions)) <= 28
@@ -139,7 +148,9 @@ def has_cuda(bin_dir):
 def test_nvidias_libraries_are_found_in_their_wheels_folders(installed, bin_dir, tmp_path):
     """The build's own libraries stand where NVIDIA's wheels put theirs, and CUPTI's stand-in does too."""
     module = installed.packages / "optally/lib/liboptally_cuda.so"
-    used = re.findall(r"=> (\S+/lib(?:cublasLt|cudnn|nvrtc)\.so\.\d+)", run("ldd", bin_dir.parent / "lib" / module.name).stdout)
+    used = re.findall(
+        r"=> (\S+/lib(?:cublasLt|cudnn|nvrtc)\.so\.\d+)", run("ldd", bin_dir.parent / "lib" / module.name).stdout
+    )
     cupti = bin_dir.parent / "lib/stand-in/libcupti.so.13"
     nvidia = installed.packages / "nvidia"
     try:
@@ -176,7 +187,9 @@ def test_pip_says_what_a_build_from_git_lacks(repository, tmp_path):
         if not re.search("conda|mamba", program.name):
             (tmp_path / "bin" / program.name).symlink_to(program)
     env = {name: value for name, value in without_our_package().items() if not re.match("CONDA|MAMBA|OPTALLY", name)}
-    failed = run(*environment_in(tmp_path / "env").pip, repository, status=1, env={**env, "PATH": str(tmp_path / "bin")})
+    failed = run(
+        *environment_in(tmp_path / "env").pip, repository, status=1, env={**env, "PATH": str(tmp_path / "bin")}
+    )
     assert "install micromamba, mamba or conda first" in failed.stderr
     assert "OPTALLY_OWN_PACKAGES" in failed.stderr
 

@@ -1,7 +1,9 @@
+find_package(Protobuf CONFIG REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(SQLite3 REQUIRED)
 
 add_library(optally_import STATIC
+  conversions.cpp
   database.cpp
   dialects/capture.cpp
   dialects/chrome_trace.cpp
@@ -9,11 +11,16 @@ add_library(optally_import STATIC
   dialects/legacy_autograd.cpp
   dialects/mxnet.cpp
   dialects/nsys.cpp
+  dialects/nsys_memory.cpp
+  dialects/nsys_report.cpp
+  dialects/nsys_warnings.cpp
   dialects/nvprof.cpp
   dialects/onnxruntime.cpp
   dialects/optally_export.cpp
   dialects/refusals.cpp
   dialects/tensorflow_timeline.cpp
+  dialects/xla_json.cpp
+  dialects/xplane.cpp
   external_ids.cpp
   gpu_tables.cpp
   input.cpp
@@ -30,11 +37,22 @@ add_library(optally_import STATIC
   python_frames.cpp
   pytorch_event.cpp
   repeats.cpp
+  temporary_folder.cpp
   trace_file.cpp
   track_names.cpp
+  whole_file.cpp
   written_order.cpp
+  xla/cpu_thunks.cpp
+  xla/gpu_events.cpp
+  xla/hlo_module.cpp
+  xla/op_names.cpp
+  xla/profile_folder.cpp
+  xla/record_operators.cpp
+  xla/thread_ranges.cpp
+  xla/xla_operators.cpp
+  xla/xla_profile.cpp
 )
 optally_layer(optally_import USES optally_capture optally_graphs optally_isal optally_json optally_normalise)
 target_link_libraries(optally_import PRIVATE
-  nlohmann_json::nlohmann_json simdjson::simdjson SQLite3::SQLite3 Threads::Threads
+  nlohmann_json::nlohmann_json protobuf::libprotobuf simdjson::simdjson SQLite3::SQLite3 Threads::Threads
 )

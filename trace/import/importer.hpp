@@ -42,7 +42,8 @@ struct OtherDialect : std::runtime_error {
 /// Every importer, each defined in its file under dialects/. The first that matches a file loads it.
 #define OPTALLY_EACH_IMPORTER(X)  \
   X(capture_importer)             \
-  X(nsys_report_refusal)          \
+  X(xplane_importer)              \
+  X(nsys_report_importer)         \
   X(nsys_importer)                \
   X(nvprof_importer)              \
   X(named_format_refusal)         \
@@ -50,6 +51,7 @@ struct OtherDialect : std::runtime_error {
   X(export_importer)              \
   X(onnxruntime_importer)         \
   X(tensorflow_timeline_importer) \
+  X(xla_json_importer)            \
   X(mxnet_importer)               \
   X(legacy_autograd_importer)     \
   X(chrome_trace_importer)        \

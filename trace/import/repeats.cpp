@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "trace/import/conversions.hpp"
 #include "trace/import/json_values.hpp"
 #include "trace/import/pid_label.hpp"
 #include "trace/import/trace_file.hpp"
@@ -82,6 +83,7 @@ class RepeatFinder {
   }
 
   std::vector<Repeat> find() && {
+    for (const auto& [file, original] : find_conversions(files_)) leave_out(file, original);
     leave_out_copies();
     leave_out_exports();
     leave_out_merges();

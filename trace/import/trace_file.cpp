@@ -69,7 +69,7 @@ std::string TraceFile::head_fingerprint() const { return fmt::format("{:016x}", 
 std::string TraceFile::fingerprint() {
   // Databases and captures are not loaded through input(), and their starts have their sizes and the ids of their runs.
   constexpr uint64_t binary_bytes = 1 << 20;
-  input_.skip(is_json() ? UINT64_MAX : binary_bytes);
+  input_.skip(is_loaded_whole_ ? UINT64_MAX : binary_bytes);
   return fmt::format("{}{:016x}", head_fingerprint(), input_.checksum());
 }
 

@@ -52,6 +52,8 @@ class TraceFile {
   LoadProgress progress_;
   Input input_;
   bool is_json_;
+  /// Whether an importer reads all of input(). An XPlane file starts with this byte, the tag of its first plane.
+  bool is_loaded_whole_ = is_json_ || head().starts_with('\n');
   std::optional<Database> database_;
 };
 

@@ -1,5 +1,7 @@
 // What `nsys export --type sqlite` writes.
 
+#include "trace/import/dialects/nsys.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -17,10 +19,6 @@
 
 namespace optally::trace {
 namespace {
-
-/// A global id packs a machine, a process and a thread, the last two in 24 bits each.
-int64_t pid_of(int64_t global_id) { return global_id >> 24 & 0xFFFFFF; }
-int64_t tid_of(int64_t global_id) { return global_id & 0xFFFFFF; }
 
 /// NVTX_EVENTS.eventType.
 namespace nvtx_type {
@@ -55,6 +53,9 @@ class NsysImport {
     }
     read_names();
     read_overheads();
+    read_nsys_allocations(database_, *trace_);
+    read_nsys_page_faults(database_, *trace_);
+    read_nsys_warnings(database_, catalog_);
     database_.each("TARGET_INFO_SESSION_START_TIME", {"utcEpochNs?"},
                    [&](Row row) { catalog_.epoch = std::clamp<Nanos>(row.integer(), 0, INT64_MAX / 2); });
     database_.count_unread_events(catalog_.losses);
@@ -294,13 +295,17 @@ class NsysImport {
 
 }  // namespace
 
+std::unique_ptr<Source> load_nsys_export(const Database& database, TraceFile& file) {
+  return NsysImport(database).load(file);
+}
+
 const Importer nsys_importer{
     .match =
         [](TraceFile& file) {
           const Database* const database = file.database();
           return database != nullptr && database->has("StringIds") ? Match::yes : Match::no;
         },
-    .load = [](TraceFile& file) { return NsysImport(*file.database()).load(file); },
+    .load = [](TraceFile& file) { return load_nsys_export(*file.database(), file); },
 };
 
 }  // namespace optally::trace

@@ -9,21 +9,6 @@
 
 namespace optally::trace {
 
-const Importer nsys_report_refusal{
-    .match =
-        [](TraceFile& file) {
-          const bool is_report =
-              file.head().starts_with("NVIDIA Tegra Profiler Report") || file.path().extension() == ".nsys-rep";
-          return is_report ? Match::if_named : Match::no;
-        },
-    .load = [](TraceFile& file) -> std::unique_ptr<Source> {
-      throw std::runtime_error(fmt::format(
-          "only Nsight Systems can read its own reports. Convert this one with\n  nsys export --type sqlite {:?}\n"
-          "and give optally the .sqlite file",
-          file.path().string()));
-    },
-};
-
 namespace {
 
 /// What a format is, and what to do instead.
