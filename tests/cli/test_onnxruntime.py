@@ -1,6 +1,7 @@
 """optally run --engine onnxruntime."""
 
 import collections
+import json
 import os
 import shutil
 import sys
@@ -118,7 +119,8 @@ def test_both_engines_get_the_same_inputs_and_diff_compares_them(optally, ort, t
 def test_the_nodes_of_a_branch_get_the_rows(optally, ort, tmp_path):
     """A merged decoder is one If, with the whole network in each branch."""
     text = """main (float[2] x, bool use_cache_branch) => (float[2] y) { [merged] y = If(use_cache_branch) <
-      then_branch = t () => (float[2] a) { [cached] a = Abs(x) }, else_branch = e () => (float[2] b) { b = Neg(x) }> }"""
+      then_branch = t () => (float[2] a) { [cached] a = Abs(x) },
+      else_branch = e () => (float[2] b) { b = Neg(x) }> }"""
     ort(parsed(tmp_path / "m.onnx", text), "-o", tmp_path / "run")
     tables = optally.json("report", tmp_path / "run")["tables"]
     assert [row["name"] for row in tables["ops"]] == ["Abs: cached"]
@@ -189,6 +191,19 @@ def test_the_cpu_is_not_used_in_place_of_a_gpu(ort, quantised, device, choice):
     message = ort(quantised, device=choice, status=3).stderr
     assert "cannot use cuda:0" in message
     assert "install onnxruntime-gpu" in message
+
+
+def test_nodes_that_fall_back_to_the_cpu_are_counted(optally, tmp_path):
+    """The profile is made up, since the tests have no CUDA provider."""
+    common = {"pid": 1, "tid": 1, "ph": "X"}
+    events = [{**common, "cat": "Session", "name": "model_run", "ts": 0, "dur": 50}]
+    for number, provider in enumerate(["CUDA", "CPU", "CUDA"]):
+        node = {"cat": "Node", "name": f"n{number}_kernel_time", "ts": 10 * number + 1, "dur": 5}
+        events.append({**common, **node, "args": {"op_name": "Add", "provider": f"{provider}ExecutionProvider"}})
+    (tmp_path / "profile.json").write_text(json.dumps(events))
+    summary = optally.json("report", tmp_path / "profile.json")["summary"]
+    assert summary["properties"]["providers"] == "CPUExecutionProvider for 1 node, CUDAExecutionProvider for 2 nodes"
+    assert "1 of 3 nodes ran on the CPU, not on CUDAExecutionProvider." in summary["warnings"]
 
 
 def export_lstm(path):

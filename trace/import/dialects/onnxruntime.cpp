@@ -212,6 +212,7 @@ class OrtImport : JsonImport {
     std::map<std::string_view, size_t> counts;
     for (const auto& [node, provider] : provider_of_node_) ++counts[provider];
     std::vector<std::string> parts;
+    parts.reserve(counts.size());
     for (const auto& [provider, count] : counts) {
       parts.push_back(fmt::format("{} for {} node{}", provider, count, count == 1 ? "" : "s"));
     }
