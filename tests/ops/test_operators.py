@@ -44,18 +44,15 @@ def test_sums_of_millions_stay_accurate(run, tmp_path):
         np.testing.assert_allclose(actual, exact.sum(axis, keepdims=True), rtol=1e-6)
 
 
-def test_computed_indices_that_are_out_of_range_stay_inside_the_tensors(run, tmp_path):
+def test_wild_computed_indices_are_refused_before_a_kernel_uses_them(run, tmp_path):
     model = ModelBuilder()
     table = model.input(5, 3)
     # So many floats are not worked out at load.
     wild = model.node("Floor", model.given(np.float32([1e18, -1e18, np.nan, 5, -6] * 20)))
     indices = model.node("Cast", wild, to=onnx.TensorProto.INT64)
-    rows = model.node("Unsqueeze", indices, model.constant([1]))
-    ones = model.constant(np.ones([100, 3], np.float32))
-    names = [model.node("Gather", table, indices), model.node("ScatterND", table, rows, ones)]
-    gathered, scattered = run(model.save(tmp_path / "m.onnx"), model.inputs, names)
-    np.testing.assert_array_equal(gathered, model.inputs[table][[4, 0, 0, 4, 0] * 20])
-    np.testing.assert_array_equal(scattered, [[1] * 3, *model.inputs[table][1:4], [1] * 3])
+    model.node("Gather", table, indices)
+    message = run(model.save(tmp_path / "m.onnx"), model.inputs, [], status=2)
+    assert f"(Gather): index {int(np.float32(1e18))} is outside an axis of size 5" in message
 
 
 @pytest.mark.parametrize("opset", [7, 9, 10, 11, 12, 13, 17])
