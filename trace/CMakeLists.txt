@@ -7,11 +7,14 @@ if(NOT OPTALLY_REPORT)
 endif()
 
 add_library(optally_trace STATIC
-  catalog.cpp demangle.cpp graph_nodes.cpp graph_replay.cpp names.cpp output_file.cpp temporary_file.cpp
+  catalog.cpp demangle.cpp graph_nodes.cpp graph_replay.cpp names.cpp output_file.cpp read_ahead.cpp temporary_file.cpp
 )
 optally_layer(optally_trace)
 # optally::report is loaded into users' programs, so it has fmt compiled in and needs no library but zlib.
-target_link_libraries(optally_trace PUBLIC fmt::fmt-header-only unordered_dense::unordered_dense PRIVATE ${OPTALLY_LIBIBERTY})
+target_link_libraries(optally_trace
+  PUBLIC fmt::fmt-header-only unordered_dense::unordered_dense
+  PRIVATE Threads::Threads ${OPTALLY_LIBIBERTY}
+)
 
 add_subdirectory(json)
 add_subdirectory(capture)

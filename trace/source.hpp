@@ -31,6 +31,9 @@ class Source {
   /// With hundreds of processes this is several times as fast, since only one group's state has to be in the cache.
   virtual void read_in_groups(const Sink& sink) { read(sink); }
 
+  /// Whether read() has enough to do to be worth a thread of its own: see read_ahead().
+  virtual bool decodes_while_reading() const { return false; }
+
   /// The share of the current read that is done, from 0 to 1, for a sink that shows progress.
   virtual double progress() const = 0;
 };

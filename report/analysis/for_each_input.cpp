@@ -7,6 +7,7 @@
 
 #include "report/part/part_source.hpp"
 #include "report/text/units.hpp"
+#include "trace/read_ahead.hpp"
 
 namespace optally::report {
 namespace {
@@ -52,6 +53,8 @@ class InputReaders {
     OpenedInput opened{
         input, open_part(inputs_[input], options_.scope), {.scope = options_.scope, .infers_iterations = true}};
     if (inputs_.size() == 1) {
+      // Several inputs keep the cores busy as they are.
+      opened.source = trace::read_ahead(std::move(opened.source));
       opened.walk_options.on_progress = [this, source = opened.source] {
         options_.progress(inputs_[0].name, source->progress());
       };

@@ -34,7 +34,7 @@ bool RankTotals::communicates(const WalkState& at, const OpenRange& range) {
 void RankTotals::on_range_begin(const WalkState& at, const OpenRange& range) {
   timer_.on_range_begin(range);
   if (!range.in_scope) return;
-  // Ranges are compared only in a trace that has no operators.
+  // Ranges and activities are compared only in a trace that has no operators.
   if (!at.rows.has_operators()) recursion_.on_range_begin(at, range);
   ProcessWork& process = processes_[at.process];
   process.has_workers |= range.info.name == wait_for_workers_;
@@ -54,7 +54,7 @@ void RankTotals::on_range_end(const WalkState& at, const EndedRange& ended) {
   }
 
   if (range.op) {
-    process.operators[range.info.id].merge(ended.sums());
+    next_row(process.operators, range.info.id, process.last_operator).merge(ended.sums());
     if (!communicates(at, range)) process.operator_host_time += ended.host_time;
   } else if (!at.rows.has_operators() && !recursion_.on_range_end(at, range) && !range.info.in_run_domain) {
     process.ranges[range.info.id].merge(ended.sums());
@@ -75,19 +75,22 @@ void RankTotals::on_call(const WalkState& at, const AttributedCall& call) {
 void RankTotals::on_record(const WalkState& at, const AttributedRecord& work) {
   const trace::GpuRecord& record = work.record;
   ProcessWork& process = processes_[at.process];
-  process.activities[work.activity].gpu += work.duration;
+  process.has_records = true;
+  if (!at.rows.has_operators()) process.activities[work.activity].gpu += work.duration;
   process.rank.gpu += work.duration;
   if (work.duration == 0) return;
   process.extent.cover(record.start, record.end);
   const bool communicates = at.rows.traits(work.activity).category == Category::communication;
-  if (!communicates)
-    process.compute_times[{work.op != nullptr ? work.op->info.name : at.rows.name_id(work.activity)}] += work.duration;
+  if (!communicates) {
+    const TextId name = work.op != nullptr ? work.op->info.name : at.rows.name_id(work.activity);
+    next_row(process.compute_times, {name}, process.last_compute_time) += work.duration;
+  }
   if (record.kind == trace::GpuKind::memcpy || record.kind == trace::GpuKind::memset) {
     process.rank.copies += work.duration;
     return;
   }
 
-  DeviceWork& device = process.devices[record.device];
+  DeviceWork& device = next_row(process.devices, record.device, process.last_device);
   (communicates ? device.communication : device.compute).add(record, at.now);
   device.either.add(record, at.now);
   if (communicates) process.rank.communication_kernels.merge(Occurrences::one(record.start, work.duration));
@@ -97,7 +100,7 @@ void RankTotals::finish(const WalkState& at, TraceInfo& info) {
   // Launchers and data loaders are processes too. Ranks are those that do the kind of work that the trace is about.
   const bool has_workers = std::ranges::any_of(processes_, &ProcessWork::has_workers);
   const auto is_rank = [&](const ProcessWork& process) {
-    if (!at.rows.on_host()) return !process.activities.empty();
+    if (!at.rows.on_host()) return process.has_records;
     // A DataLoader's workers run operators too, but have no workers of their own and do not communicate.
     if (has_workers && !process.has_workers && process.rank.host_communication == 0) return false;
     return !(at.rows.has_operators() ? process.operators : process.ranges).empty();

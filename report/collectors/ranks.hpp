@@ -97,6 +97,7 @@ class RankTotals final : public Collector {
     /// Of the operators that do not communicate.
     Nanos operator_host_time = 0;
     bool has_workers = false;
+    bool has_records = false;
     int64_t open_communications = 0;
     Nanos communicating_since = 0;
     trace::HashMap<uint32_t, DeviceWork> devices;
@@ -105,6 +106,10 @@ class RankTotals final : public Collector {
     trace::HashMap<ActivityId, TimeSums> activities;
     RowMap<Nanos, HostPlace, TextId> self_times;
     RowMap<Nanos, TextId> compute_times;
+    /// For next_row().
+    std::optional<uint32_t> last_device;
+    std::optional<uint32_t> last_operator;
+    std::optional<uint32_t> last_compute_time;
   };
 
   bool communicates(const WalkState& at, const OpenRange& range);

@@ -68,6 +68,14 @@ Rows::mapped_type& cached_row(Rows& rows, const typename Rows::key_type& key, st
   return rows.begin()[*last].second;
 }
 
+/// `rows[key]`, for keys that come in the same order again and again, as the operators of a step do. It first tries the
+/// row after the one at `last`, which is likely to be in the cache too.
+template <class Rows>
+Rows::mapped_type& next_row(Rows& rows, const typename Rows::key_type& key, std::optional<uint32_t>& last) {
+  if (last && *last + 1 < rows.size() && rows.begin()[*last].first != key) ++*last;
+  return cached_row(rows, key, last);
+}
+
 /// Gives each distinct key an id.
 template <class Id, class... Key>
 class Interner {

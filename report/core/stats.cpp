@@ -43,13 +43,14 @@ class QuantileSketch {
 
   void merge(const QuantileSketch& other) {
     moments.merge(other.moments);
-    buckets_.resize(std::max(buckets_.size(), other.buckets_.size()));
-    for (size_t bucket = 0; bucket < other.buckets_.size(); ++bucket) buckets_[bucket] += other.buckets_[bucket];
+    low_.resize(std::max(low_.size(), other.low_.size()));
+    for (size_t bucket = 0; bucket < other.low_.size(); ++bucket)
+      set(bucket, count_in(bucket) + other.count_in(bucket));
   }
 
   Nanos at_rank(int64_t rank) const {
     size_t bucket = 0;
-    while ((rank -= buckets_[bucket]) >= 0) ++bucket;
+    while ((rank -= count_in(bucket)) >= 0) ++bucket;
     const size_t shift = std::max<size_t>(bucket >> precision_bits, 1) - 1;
     const auto low = static_cast<Nanos>((bucket - (shift << precision_bits)) << shift);
     return std::clamp(low + (Nanos{1} << shift) / 2, moments.min, moments.max);
@@ -64,14 +65,29 @@ class QuantileSketch {
     const auto bits = static_cast<uint64_t>(value);
     const int shift = std::bit_width(bits >> (precision_bits + 1));
     const size_t bucket = (size_t{1} << precision_bits) * shift + (bits >> shift);
-    if (bucket >= buckets_.size()) [[unlikely]] {
-      buckets_.resize(bucket + 1);
+    if (bucket >= low_.size()) [[unlikely]] {
+      low_.resize(bucket + 1);
     }
-    ++buckets_[bucket];
+    if (low_[bucket] < UINT16_MAX) [[likely]] {
+      ++low_[bucket];
+    } else {
+      set(bucket, count_in(bucket) + 1);
+    }
     sums.add(value);
   }
 
-  std::vector<int64_t> buckets_;
+  int64_t count_in(size_t bucket) const { return low_[bucket] + (bucket < high_.size() ? high_[bucket] : 0); }
+
+  [[gnu::noinline]] void set(size_t bucket, int64_t count) {
+    low_[bucket] = static_cast<uint16_t>(count);
+    if (count <= UINT16_MAX) return;
+    high_.resize(low_.size());
+    high_[bucket] = count - low_[bucket];
+  }
+
+  /// A bucket's count is the sum of these. Counting touches only the first, so thousands of sketches fit in the cache.
+  std::vector<uint16_t> low_;
+  std::vector<int64_t> high_;
 };
 
 namespace {

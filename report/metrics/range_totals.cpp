@@ -128,23 +128,22 @@ size_t RangeTotals::count_contents(const RowMap<Stats, PathId, Id>& charged) con
 RangeSet ranges_too_deep_to_list(const Profile& profile) {
   if (!profile.has(collectors<RangeTree, RangeContents>)) return {};
   const RowIndex& rows = profile.rows;
-  RangeSet deep;
+  const RangeContents& contents = profile.get<RangeContents>();
+  RangeSet deep = contents.dropped;
   IdVector<PathId, uint32_t> depths;
   for (const PathId path : rows.paths.ids()) {
     const uint32_t depth = 1 + (is_path(rows.parent(path)) ? depths[rows.parent(path)] : 0);
     depths[path] = depth;
-    if (depth > deepest_listed_range) deep.insert(rows.range_of(path));
+    if (depth > RangeContents::deepest_listed) deep.insert(rows.range_of(path));
   }
   if (deep.empty()) return {};
 
   const RangeTotals totals(profile);
   const auto has_too_many_rows = [&](const auto& charged) {
-    constexpr size_t always_listed = 1'000'000;
-    const size_t own_rows = charged.end() - charged.begin();
-    return totals.count_contents(charged) > std::max(always_listed, deepest_listed_range * own_rows);
+    return totals.count_contents(charged) >
+           std::max(RangeContents::always_listed_rows, RangeContents::deepest_listed * charged.size());
   };
-  const RangeContents& contents = profile.get<RangeContents>();
-  return has_too_many_rows(contents.activities) || has_too_many_rows(contents.api_calls) ? deep : RangeSet();
+  return has_too_many_rows(contents.activities) || has_too_many_rows(contents.api_calls) ? deep : contents.dropped;
 }
 
 }  // namespace optally::report

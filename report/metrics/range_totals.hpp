@@ -12,11 +12,7 @@ void walk_tree(const RowIndex& rows, std::span<const PathId> order,
 
 using RangeSet = trace::HashSet<RangeId>;
 
-/// The depth down to which ranges always get their contents listed.
-inline constexpr uint32_t deepest_listed_range = 64;
-
-/// Work is listed under every range around it, which for thousands of nested ranges makes millions of rows. This gives
-/// the ranges that are then left out; there are none in any other trace, or if RangeContents did not run.
+/// The ranges that get no list of their contents, by the limits in RangeContents. There are none if that did not run.
 RangeSet ranges_too_deep_to_list(const Profile& profile);
 
 /// Adds up the paths of the range tree by their range. It uses the RangeTree collector.

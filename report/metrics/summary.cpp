@@ -72,10 +72,10 @@ Summary::Summary(const Profile& profile) {
   warnings =
       list_warnings(info, {untimed_records, profile.get<Unattributed>().unclosed_ranges, iteration_wall.untimed()});
   if (!unlisted_ranges.empty()) {
-    warnings.push_back(
-        fmt::format("Ranges nest so deep that range_gpu and range_api would have over a million rows, so they "
-                    "leave out the {} more than {} deep. Other tables are whole.",
-                    count_of(unlisted_ranges.size(), "range"), deepest_listed_range));
+    warnings.push_back(fmt::format(
+        "So many ranges are open at once that range_gpu and range_api would have over a million rows, so they "
+        "leave out the {} more than {} deep. Other tables are whole.",
+        count_of(unlisted_ranges.size(), "range"), RangeContents::deepest_listed));
   }
 }
 

@@ -90,7 +90,7 @@ void PartFilter::pass_window_edge(const WindowEdge& edge) {
   ProcessState& process = processes_[edge.process];
   now_ = edge.time;
   if (edge.inferred_on && !edge.opens) {
-    std::vector<SourceRange>& open = threads_[*edge.inferred_on].open;
+    std::list<SourceRange>& open = threads_[*edge.inferred_on].open;
     cut_ranges(*edge.inferred_on, edge.time, true);
     send_end(open.front(), edge.time, 0);
     open.erase(open.begin());
@@ -102,7 +102,7 @@ void PartFilter::pass_window_edge(const WindowEdge& edge) {
                       .name = added_.iteration,
                       .domain = added_.domain,
                       .index = UINT32_MAX};
-    std::vector<SourceRange>& open = threads_[begin.thread].open;
+    std::list<SourceRange>& open = threads_[begin.thread].open;
     open.insert(open.begin(), {.begin = begin, .is_frame = true});
     process.frame_threads.insert(begin.thread);
   }
@@ -156,7 +156,7 @@ void PartFilter::send_end(SourceRange& range, Nanos time, uint8_t flags) {
 }
 
 void PartFilter::resume_ranges(uint32_t thread, Nanos time, bool only_frames) {
-  std::vector<SourceRange>& open = threads_[thread].open;
+  std::list<SourceRange>& open = threads_[thread].open;
   const auto end =
       only_frames ? std::ranges::find_if(std::views::reverse(open), &SourceRange::is_frame).base() : open.end();
   for (SourceRange& range : std::ranges::subrange(open.begin(), end)) {
@@ -182,6 +182,7 @@ void PartFilter::on_range_begin(const Event& event) {
 
   ThreadState& thread = threads_[event.thread];
   SourceRange& range = thread.open.emplace_back(event, is_frame, matches(info), info.is_code());
+  open_ranges_[event.index] = std::prev(thread.open.end());
   if (range.matches) ++thread.matches;
   update_thread(event.thread, event.time);
   if (thread.selected && !range.sent) send_begin(range, event.time);
@@ -190,13 +191,13 @@ void PartFilter::on_range_begin(const Event& event) {
 void PartFilter::on_range_end(const Event& event) {
   advance(event.time);
   ThreadState& thread = threads_[event.thread];
-  const auto range = std::ranges::find(std::views::reverse(thread.open), event.index,
-                                       [](const SourceRange& open) { return open.begin.index; });
-  if (range == thread.open.rend()) return;
+  const auto found = std::exchange(open_ranges_[event.index], std::nullopt);
+  if (!found) return;
+  const auto range = *found;
   if (!range->is_code) autograd_.on_range_end(event.thread);
   send_end(*range, event.time, event.flags);
   const bool ends_last_match = range->matches && --thread.matches == 0;
-  thread.open.erase(range.base() - 1);
+  thread.open.erase(range);
   if (!ends_last_match) return;
   for (const uint32_t worker : std::vector(process_of(event.thread).autograd_threads.values()))
     update_thread(worker, event.time);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <list>
+
 #include "report/part/part_plan.hpp"
 #include "report/walker/autograd_threads.hpp"
 #include "trace/batcher.hpp"
@@ -46,7 +48,7 @@ class PartFilter {
   };
 
   struct ThreadState {
-    std::vector<SourceRange> open;
+    std::list<SourceRange> open;
     /// How many of them match --within.
     uint32_t matches = 0;
     bool selected = false;
@@ -108,6 +110,8 @@ class PartFilter {
   uint64_t events_ = 0;
   size_t next_edge_ = 0;
   std::vector<ThreadState> threads_;
+  /// By Event::index. It is empty for a range that is not passed on.
+  IdVector<uint32_t, std::optional<std::list<SourceRange>::iterator>> open_ranges_;
   std::vector<ProcessState> processes_;
 };
 

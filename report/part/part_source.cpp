@@ -23,6 +23,7 @@ class PartSource final : public trace::Source {
   }
 
   const trace::Catalog& catalog() const override { return catalog_; }
+  bool decodes_while_reading() const override { return whole_->decodes_while_reading(); }
   double progress() const override { return whole_->progress(); }
 
   void read(const trace::Sink& sink) override {

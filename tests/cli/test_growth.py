@@ -45,6 +45,13 @@ def test_a_queue_of_ranges_that_launch_while_others_end(optally, tmp_path):
     assert [row["calls"] for row in report["tables"]["range_gpu"]] == [count]
 
 
+def test_a_part_of_ranges_that_are_all_open_at_once(optally, tmp_path):
+    events = [shapes.event("user_annotation", "request", number, 200_000) for number in range(150_000)]
+    trace = shapes.write_trace(tmp_path / "trace", events)
+    report = optally.json("report", trace, "--table", "ranges", "--to", "100ms", preexec_fn=capped)
+    assert by_name(report, "ranges")["request"]["calls"] == 100_000
+
+
 def test_kernels_that_all_run_at_once(optally, tmp_path):
     trace = shapes.write_trace(tmp_path / "trace", shapes.overlapping_kernels(60_000))
     assert exported_slices(optally, trace)["kernel", 600_000] == 60_000
@@ -71,6 +78,19 @@ def test_only_the_outer_of_thousands_of_nested_ranges_list_their_work(optally, t
     assert totals == {f"range {depth}": 2000 * (count - depth) for depth in range(count)}
     assert "leave out the 2936 ranges more than 64 deep" in report["summary"]["warnings"][0]
     assert "more than 64 deep" in optally("report", trace, "--format", "html", preexec_fn=capped).stdout
+
+
+def test_thousands_of_overlapping_ranges_list_all_their_work_or_none(optally, tmp_path):
+    count, waiting = 3000, 1500
+    events = [shapes.event("user_annotation", str(number), 10 * number, 10 * waiting) for number in range(count)]
+    events += [event for number in range(count) for event in shapes.launch(number, f"kernel {number}")]
+    trace = shapes.write_trace(tmp_path / "trace", events)
+    report = optally.json("report", trace, "--table", "range_gpu", "--filter", "kernel (0|1499|2999)$")
+    rows = {(int(row["range"]), row["name"]) for row in report["tables"]["range_gpu"]}
+    listed = {number for number, _ in rows}
+    assert rows == {(n, f"kernel {k}") for n in listed for k in (0, 1499, 2999) if n <= k < n + waiting}
+    assert 0 < len(listed) < count
+    assert f"leave out the {count - len(listed)} ranges" in report["summary"]["warnings"][0]
 
 
 def kernels_trace(path, count):

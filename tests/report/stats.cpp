@@ -59,3 +59,14 @@ TEST_CASE("quantiles are exact up to 10,000 samples and within 1% beyond, howeve
     CHECK(std::abs(actual - expected) <= (result.exact ? 0.51 : expected / 100));
   }
 }
+
+TEST_CASE("a sketch counts one duration hundreds of thousands of times") {
+  Stats stats;
+  for (int index = 0; index < 200'000; ++index) stats.add(10);
+  for (int index = 0; index < 60'000; ++index) stats.add(20);
+  CHECK(stats.distribution()->median == 10);
+  Stats more;
+  for (int index = 0; index < 140'002; ++index) more.add(20);
+  stats.merge(more);
+  CHECK(stats.distribution()->median == 20);
+}

@@ -144,6 +144,7 @@ class CaptureSource : public trace::Source {
     read_each(independent_groups(index_, contents_), sink);
   }
 
+  bool decodes_while_reading() const override { return true; }
   double progress() const override { return static_cast<double>(bytes_read_) / static_cast<double>(bytes_); }
 
  private:
