@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <system_error>
 
@@ -13,11 +14,13 @@ TemporaryFile::TemporaryFile()
   unlink(path_.c_str());
 }
 
-void TemporaryFile::append(std::string_view bytes) {
+void TemporaryFile::write_at(uint64_t offset, std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t written = TEMP_FAILURE_RETRY(write(file_.number(), bytes.data(), bytes.size()));
+    const ssize_t written =
+        TEMP_FAILURE_RETRY(pwrite(file_.number(), bytes.data(), bytes.size(), static_cast<off_t>(offset)));
     if (written < 0) fail();
-    size_ += written;
+    offset += written;
+    size_ = std::max(size_, offset);
     bytes.remove_prefix(written);
   }
 }

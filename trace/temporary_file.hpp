@@ -17,7 +17,7 @@ class TemporaryFile {
   int descriptor() const { return file_.number(); }
   uint64_t size() const { return size_; }
 
-  void append(std::string_view bytes);
+  void write_at(uint64_t offset, std::string_view bytes);
   void read_at(uint64_t offset, std::span<char> bytes) const;
 
  private:

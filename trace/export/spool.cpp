@@ -6,7 +6,7 @@
 namespace optally::trace {
 
 uint64_t Spool::flush() {
-  file_.append(unwritten_);
+  file_.write_at(file_.size(), unwritten_);
   unwritten_.clear();
   return file_.size();
 }

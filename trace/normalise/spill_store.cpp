@@ -5,9 +5,9 @@
 #include <sys/resource.h>
 #include <sys/statvfs.h>
 
-#include <algorithm>
 #include <charconv>
 #include <cstdlib>
+#include <stdexcept>
 #include <system_error>
 
 namespace optally::trace {
@@ -40,9 +40,10 @@ void SpillStore::grow(std::vector<Block>& blocks) {
     Block& full = blocks.back();
     if (heap_blocks_left_ > 0) {
       --heap_blocks_left_;
-    } else if (char* const mapped = write_out(full.bytes)) {
+    } else if (const std::optional<uint64_t> offset = write_out(full.bytes)) {
       heap = std::move(full.heap);
-      full = {.bytes = mapped, .round = 0};
+      full = {
+          .bytes = extents_[*offset / extent_bytes].get() + *offset % extent_bytes, .round = 0, .file_offset = *offset};
     }
   }
   if (!heap) heap = std::make_unique_for_overwrite<char[]>(block_bytes);
@@ -54,23 +55,35 @@ void SpillStore::release(std::vector<Block>& blocks) {
   if (blocks.empty()) return;
   // The last block took no share.
   blocks.pop_back();
-  heap_blocks_left_ += std::ranges::count_if(blocks, [](const Block& block) { return block.heap != nullptr; });
-  blocks.clear();
+  for (; !blocks.empty(); blocks.pop_back()) {
+    if (blocks.back().heap) {
+      ++heap_blocks_left_;
+    } else {
+      free_offsets_.push_back(blocks.back().file_offset);
+    }
+  }
 }
 
 // Containers often have no room or no right to write in TMPDIR, and the trace may well fit in their memory.
-char* SpillStore::write_out(const char* block) try {
-  if (file_is_full_) return nullptr;
+std::optional<uint64_t> SpillStore::write_out(const char* block) try {
+  if (file_is_full_) return std::nullopt;
   if (!file_) file_.emplace();
-  const size_t offset = file_->size() % extent_bytes;
-  file_is_full_ = offset == 0 && !map_extent();
-  if (file_is_full_) return nullptr;
+  uint64_t offset = file_->size();
+  if (!free_offsets_.empty()) {
+    offset = free_offsets_.back();
+    free_offsets_.pop_back();
+  } else if (offset % extent_bytes == 0 && !map_extent()) {
+    file_is_full_ = true;
+    return std::nullopt;
+  }
+  // Destructors call release(), which must not run out of memory.
+  free_offsets_.reserve(extents_.size() * (extent_bytes / block_bytes));
   // Not through the mapping, where a full disk would be a signal, and each page would take a fault.
-  file_->append({block, block_bytes});
-  return extents_.back().get() + offset;
+  file_->write_at(offset, {block, block_bytes});
+  return offset;
 } catch (const std::system_error&) {
   file_is_full_ = true;
-  return nullptr;
+  return std::nullopt;
 }
 
 bool SpillStore::map_extent() {

@@ -24,6 +24,7 @@ class SpillStore {
     uint64_t round = UINT64_MAX;
     /// Null once it is in the file.
     std::unique_ptr<char[]> heap;
+    uint64_t file_offset = 0;
   };
 
   /// The heap's share comes from OPTALLY_SPILL_MB.
@@ -32,7 +33,7 @@ class SpillStore {
 
   /// Adds a block on the heap to a list. The one before it, which is full, may move to the file.
   void grow(std::vector<Block>& blocks);
-  /// Empties a list, and lets others have its share of the heap.
+  /// Empties a list, and lets others have its share of the heap and of the file.
   void release(std::vector<Block>& blocks);
 
   char* use(Block& block) {
@@ -47,8 +48,8 @@ class SpillStore {
     void operator()(char* extent) const;
   };
 
-  /// Returns where the block now is, or null if the file cannot take it.
-  char* write_out(const char* block);
+  /// Returns its offset in the file, or nothing if the file cannot take it.
+  std::optional<uint64_t> write_out(const char* block);
   bool map_extent();
   void count_use(Block& block);
 
@@ -57,6 +58,8 @@ class SpillStore {
   bool file_is_full_ = false;
   /// The file is mapped in parts, so that it can grow and no block has to move.
   std::vector<std::unique_ptr<char, Unmap>> extents_;
+  /// Of released blocks. The next to be used is last.
+  std::vector<uint64_t> free_offsets_;
   uint64_t round_ = 1;
   size_t used_in_round_ = 0;
 };
