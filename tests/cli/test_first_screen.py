@@ -155,7 +155,7 @@ NEEDS = [
     ),
     (
         "other-tools/jax_mi300.xplane.pb",
-        "Eight GPUs are idle nearly throughout. Transposing the convolution's result takes longer than the convolution.",
+        "Eight GPUs are mostly idle. Transposing the convolution's result takes longer than the convolution.",
         [
             r"2\.2% of wall time",
             r"GPU idle",

@@ -20,7 +20,7 @@ WholeFile::WholeFile(TraceFile& file, size_t most_bytes) {
     const size_t size = std::filesystem::file_size(file.path());
     require_within_limit(size);
     const Descriptor opened(open(file.path().c_str(), O_RDONLY | O_CLOEXEC));
-    const void* const start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, opened.number(), 0);
+    const void* const start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, opened.number(), 0);
     if (start == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "cannot read");
     mapped_ = {static_cast<const char*>(start), size};
     return;
