@@ -70,7 +70,7 @@ def test_the_tracer_is_a_guest(lib_dir):
     library = lib_dir / "liboptally_tracer.so"
     dynamic = subprocess.check_output(["readelf", "--dynamic", "--dyn-syms", "--wide", library], text=True).splitlines()
     needed = {line.split("[")[1].split(".")[0] for line in dynamic if "(NEEDED)" in line}
-    assert needed <= {"libc", "libm", "libdl", "libpthread", "librt", "ld-linux-x86-64"}
+    assert needed <= {"libc", "libm", "libdl", "libpthread", "librt", "ld-linux-x86-64", "ld-linux-aarch64"}
     exported = [line.split()[-1] for line in dynamic if " DEFAULT " in line and " UND " not in line]
     assert "optally_start" in exported
     assert all(name.startswith(("optally_", "InitializeInjection")) for name in exported)

@@ -115,6 +115,15 @@ def test_example_graph(block, optally, tmp_path):
     assert {row["name"].split(": ")[1] for row in rows} == set(re.findall(r'"name": "(\w+)"', block))
 
 
+@pytest.mark.parametrize("name", ["README.md", "docs/walkthrough.md"])
+def test_quoted_reports_are_what_the_command_prints(name, optally, traces):
+    report = ["report", traces / "kineto_v100_resnet50_2021.json.gz"]
+    printed = optally(*report).stdout + optally(*report, "--table", "evidence", "--filter", "DataLoader").stdout
+    quoted = "".join(re.findall(r"^```text\n(.*?)^```", (ROOT / name).read_text(), re.M | re.S)).splitlines()
+    assert len(quoted) > 10
+    assert [line for line in quoted if line not in printed.splitlines()] == []
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help_has_examples(optally, command):
     assert re.search(rf"Examples?:\n +(optally )?{command}\b", optally(command, "--help").stdout)
