@@ -40,6 +40,7 @@ endif()
 # In a wheel, the tree is the package's folder.
 if(SKBUILD)
   install(TARGETS optally_python RUNTIME_DEPENDENCY_SET bundled LIBRARY DESTINATION .)
+  set_property(TARGET optally_python APPEND PROPERTY BUILD_RPATH $<TARGET_FILE_DIR:fmt::fmt>)
   install(FILES python/optally_command.py DESTINATION ${SKBUILD_PLATLIB_DIR})
 endif()
 

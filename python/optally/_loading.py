@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Union
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from . import _native
 from ._messages import Error
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     import torch
     from typing_extensions import Unpack
 
-Profile = Union[profile, "torch.profiler.profile"]
-Run = Union[StrPath, Report, Profile]
+    Profile: TypeAlias = profile | torch.profiler.profile
+    Run: TypeAlias = StrPath | Report | Profile
 
 
 def is_torch_profile(source: object) -> bool:

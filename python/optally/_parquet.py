@@ -31,10 +31,15 @@ def write_table(table: Table, path: Path) -> None:
     parquet = require("pyarrow.parquet", "to_parquet()")
     batches = require("pyarrow", "to_parquet()").RecordBatchReader.from_stream(table)
     # Opened here, since pyarrow would take a name with a colon for a URL.
-    with replacing(path) as unfinished, unfinished.open("wb") as file, batches, stream_errors():
-        with parquet.ParquetWriter(file, batches.schema, compression="zstd") as writer:
-            for batch in batches:
-                writer.write_batch(batch)
+    with (
+        batches,
+        stream_errors(),
+        replacing(path) as unfinished,
+        unfinished.open("wb") as file,
+        parquet.ParquetWriter(file, batches.schema, compression="zstd") as writer,
+    ):
+        for batch in batches:
+            writer.write_batch(batch)
 
 
 def write_report(report: Report, folder: str, tables: str | Sequence[str], force: bool) -> None:

@@ -1,5 +1,7 @@
 """Group-bys over the tables of events give the summary tables, which other code computes."""
 
+import re
+
 import duckdb
 import optally
 import pytest
@@ -32,7 +34,7 @@ QUERIES = [
         "SELECT name, total_ns FROM modules WHERE name LIKE '%.%' AND total_ns > 0",
     ),
 ]
-TABLES = "gpu_trace api_trace range_trace gpu api categories types ops ranges iterations modules".split()
+TABLES = {name for queries in QUERIES for name in re.findall(r"FROM (\w+)", " ".join(queries))}
 
 
 def database_of(report):

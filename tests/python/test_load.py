@@ -175,7 +175,7 @@ def test_a_report_outlives_its_file_and_its_folder(steps, monkeypatch):
         assert set(pool.map(lambda _: len(rows(report.table("gpu_trace"))), range(16))) == {10}
     steps.unlink()
     table = report.table("gpu_trace")
-    del report
+    report = None
     assert len(rows(table)) == 10
 
 

@@ -1,8 +1,8 @@
 """`optally.profile` and `optally.range`, without PyTorch."""
 
 import json
-import os
 import threading
+from pathlib import Path
 
 import optally
 import pytest
@@ -10,6 +10,10 @@ import pytest
 
 def calls(report):
     return {row["name"]: row["calls"] for row in report.table("ranges").to_dicts() if row["domain"] != "optally"}
+
+
+def count_of(folder):
+    return len(list(Path("/proc/self", folder).iterdir()))
 
 
 def work(name):
@@ -30,14 +34,14 @@ def test_each_profile_has_only_its_own_ranges():
                 for _ in range(number):
                     work(f"run {number}")
             profiles.append(profile)
-            threads = threads or len(os.listdir("/proc/self/task"))
-            descriptors = descriptors or len(os.listdir("/proc/self/fd")) - 1
-    assert len(os.listdir("/proc/self/task")) <= threads
+            threads = threads or count_of("task")
+            descriptors = descriptors or count_of("fd") - 1
+    assert count_of("task") <= threads
     for number, profile in enumerate(profiles, 1):
         assert calls(profile.report) == {"around": 1, f"run {number}": number}
         assert profile.report.summary["complete"]
     del profiles, profile
-    assert len(os.listdir("/proc/self/fd")) <= descriptors
+    assert count_of("fd") <= descriptors
 
 
 def test_starting_again_replaces_the_recording():

@@ -106,7 +106,8 @@ def test_it_is_what_its_name_says(wheel, installed):
 @pytest.mark.parametrize("first", ["ours()", "theirs()"])
 def test_it_shares_a_process_with_the_systems_cpp_runtime(installed, steps, tmp_path, first, mode):
     """The system's may be older than ours or newer, and both use their locales."""
-    source = '#include <sstream>\nextern "C" int f() { std::stringstream s; s << 1.5 << " " << 27; double d; int i; s >> d >> i; return i; }'
+    source = """#include <sstream>
+        extern "C" int f() { std::stringstream s; s << 1.5 << " " << 27; double d; int i; s >> d >> i; return i; }"""
     run("g++", "-shared", "-fPIC", "-x", "c++", "-", "-o", tmp_path / "theirs.so", input=source, env=PLAIN)
     code = f"""
 import ctypes, sqlite3, zlib

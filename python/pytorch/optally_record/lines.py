@@ -37,8 +37,8 @@ def name_of_file(file: str) -> str:
     folders = [folder for folder in map(Path, sys.path) if folder.is_absolute() and folder in path.parents]
     folder = max(folders, key=lambda folder: len(folder.parts), default=path.parent)
     name = path.relative_to(folder)
-    is_library = folder in (HOOK_FOLDER, STANDARD_LIBRARY) or name.parts[0].removesuffix(".py") in LIBRARIES
-    return "" if is_library or "torchinductor_" in file else str(name)
+    is_library = folder == STANDARD_LIBRARY or name.parts[0].removesuffix(".py") in LIBRARIES
+    return "" if is_library or HOOK_FOLDER in path.parents or "torchinductor_" in file else str(name)
 
 
 def start(undo: ExitStack) -> None:
