@@ -1,6 +1,7 @@
 """The JSON that other profilers than Kineto write: made-up files with known figures, and published ones."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -70,7 +71,7 @@ def timeline():
 def pair(name, start, end, phases="BE", **fields):
     return [
         {"ph": phase, "name": name, "ts": time, "pid": 1, "tid": 1, **fields}
-        for phase, time in zip(phases, (start, end))
+        for phase, time in zip(phases, (start, end), strict=True)
     ]
 
 
@@ -167,8 +168,7 @@ def test_a_profile_that_onnxruntime_writes(optally, tmp_path):
     for _ in range(3):
         session.run(None, {"x": np.zeros((64, 64), np.float32)})
     path = session.end_profiling()
-    with open(path) as file:
-        written = json.loads(file.read().replace(odd_name, "first"))
+    written = json.loads(Path(path).read_text().replace(odd_name, "first"))
 
     def time_of(name):
         return sum(each["dur"] for each in written if each["name"] == f"{name}_kernel_time")

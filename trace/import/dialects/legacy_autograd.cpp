@@ -95,8 +95,12 @@ class AutogradImport : JsonImport {
       last_counted = &*work;
       add_work_of_range(*trace_, work->range, work->record);
     }
-    for (const Work& kernel : kernels_) add_work_of_range(*trace_, kernel.range, kernel.record);
-    if (intervals_.empty()) return;
+    if (intervals_.empty()) {
+      for (const Work& kernel : kernels_) add_work_of_range(*trace_, kernel.range, kernel.record);
+      return;
+    }
+    // Beside intervals, these are no kernels but the intervals of ranges that were bad events.
+    catalog_.losses.ignored_events += kernels_.size();
     catalog_.losses.notes.emplace_back(
         "This profiler records no kernels: GPU time runs between two CUDA events, and includes idle "
         "time.");

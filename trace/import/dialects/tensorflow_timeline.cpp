@@ -65,6 +65,11 @@ class TimelineImport : JsonImport {
     std::ranges::stable_sort(events_, {}, [](const NodeEvent& event) { return event.span.start; });
     add_nodes();
     add_work();
+    if (std::ranges::any_of(devices_,
+                            [&](const auto& device) { return track_names_.processes[device.first].empty(); })) {
+      catalog_.losses.notes.emplace_back(
+          "Some pids have no process_name, so any kernels of theirs count as host time.");
+    }
     if (ran_on_gpu_ && trace_->records().empty()) {
       note_missing_gpu_work(*trace_, "the timeline has no streams, as when TensorFlow cannot load CUPTI");
     }
