@@ -14,8 +14,9 @@ enum class Folders : uint8_t { hold_ranks, hold_runs };
 /// The traces that the arguments name: files, and those directly inside folders, with numbers in names in order.
 /// A folder's repeats of its other traces are left out.
 /// Throws if a folder has none, or if `output` is one of them. Warns of a folder of ranks that mixes runs.
+/// With `missing_ranks`, a folder's ranks that cannot be read are left out and noted there, for inputs_of().
 std::vector<std::string> list_traces(std::span<const std::string> arguments, const std::string& output, Folders folders,
-                                     const Warn& warn);
+                                     const Warn& warn, trace::Losses* missing_ranks = nullptr);
 
 /// Throws if both name one file.
 void refuse_input_as_output(const std::string& input, const std::string& output);
@@ -28,7 +29,8 @@ using CapturedGraphs = std::shared_ptr<const std::vector<trace::CapturedGraph>>;
 /// Reads the files of --graph-capture. Throws if there are some, and they hold no capture.
 CapturedGraphs graphs_captured_in(std::span<const std::string> files);
 
-/// `on_load` may be empty.
-std::vector<Input> inputs_of(std::span<const std::string> files, const CapturedGraphs& graphs, const OnLoad& on_load);
+/// `on_load` may be empty. The first input carries `missing_ranks`, so their sum has them once.
+std::vector<Input> inputs_of(std::span<const std::string> files, const CapturedGraphs& graphs, const OnLoad& on_load,
+                             const trace::Losses& missing_ranks = {});
 
 }  // namespace optally::report

@@ -89,9 +89,37 @@ def test_a_folder_is_its_traces_in_order(optally, job):
     assert len(optally.json("report", job, "--table", "gpu_trace")["tables"]["gpu_trace"]) == 48
     assert optally.json("report", job, "--iteration-range", "aten::mm")["summary"]["iterations"] == 24
     files[7].write_text('{"traceEvents": [{"ph": ]}')
-    assert "worker7.json" in optally("report", job, status=2).stderr
+    assert "worker7.json" in optally("report", *files, status=2).stderr
     (job / "empty").mkdir()
     assert "holds no traces" in optally("report", job / "empty", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("worker7.json", b""),
+        ("worker7.json", b'{"schemaVersion": 1, "deviceProperties": [{"id": 0, "na'),
+        ("worker7.json", b'{"error": "out of memory"}'),
+        ("worker7.json.gz", b"\x1f\x8b" + b"damaged" * 9),
+        ("other-host.json.gz", b"version https://git-lfs.github.com/spec/v1\n"),
+        ("worker7.json", None),
+    ],
+    ids=["empty", "cut short", "other JSON", "bad gzip", "LFS pointer", "broken link"],
+)
+def test_a_folder_with_an_unreadable_rank_is_incomplete(optally, job, name, content):
+    (job / "worker7.json").unlink()
+    others = optally.json("report", job)
+    assert others["summary"]["complete"]
+    if content is None:
+        (job / name).symlink_to("missing")
+    else:
+        (job / name).write_bytes(content)
+    report = optally.json("report", job)
+    assert (report["summary"]["complete"], report["tables"]) == (False, others["tables"])
+    assert (
+        "1 of the folder's 12 ranks" in report["summary"]["warnings"][-1] and name in report["summary"]["warnings"][-1]
+    )
+    assert not json.loads(optally("export", job, "-o", "/dev/stdout").stdout)["optallyLosses"]["complete"]
 
 
 def test_ranks_without_a_number_go_by_their_files(optally, tmp_path):

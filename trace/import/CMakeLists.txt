@@ -40,6 +40,7 @@ add_library(optally_import STATIC
   temporary_folder.cpp
   trace_file.cpp
   track_names.cpp
+  unreadable_ranks.cpp
   whole_file.cpp
   written_order.cpp
   xla/cpu_thunks.cpp
