@@ -4,7 +4,7 @@
 namespace optally::cli {
 
 Action declare_report(CLI::App& app) {
-  app.description("Report on captures, exported traces, and traces from PyTorch, Nsight Systems and nvprof");
+  app.description("Report on captures, and on traces from PyTorch, JAX, Nsight Systems, nvprof and other tools");
   app.footer(R"(Examples:
   optally report trace.json.gz
   optally report run.optally --table ops --sort median --top 20
