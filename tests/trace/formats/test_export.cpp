@@ -104,7 +104,7 @@ TEST_CASE("ranges that nest stay in one lane, however many there are") {
 }
 
 TEST_CASE("slices that overlap by the hundred nest in their lanes, and free lanes are used again") {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat.
   Lanes lanes;
   std::map<size_t, std::vector<Interval>> placed;
   for (Nanos start = 0; start < 20'000; ++start) {
