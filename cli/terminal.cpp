@@ -30,7 +30,7 @@ void Progress::hide() {
 }
 
 void print_error(std::string_view message, std::string_view prefix) {
-  std::fputs(fmt::format("{}{}\n", prefix, report::printable_lines(message)).c_str(), stderr);
+  std::fputs((std::string(prefix) + report::printable_lines(message) + '\n').c_str(), stderr);
 }
 
 size_t terminal_width(int descriptor) {

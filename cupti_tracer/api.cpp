@@ -50,7 +50,11 @@ std::vector<trace::TensorFacts> facts_of(const optally_tensor* tensors, size_t c
     if (dladdr(reinterpret_cast<void*>(&become_nvtx_tool), &library) == 0) return;
     const char* const tool = std::getenv(nvtx_injection_variable);
     std::error_code ignored;
-    if (tool == nullptr || *tool == '\0') {
+    // A parent that embeds another copy of us passes its setting on, and only `optally record` means it.
+    const bool is_inherited =
+        tool != nullptr && std::getenv(run_folder_variable) == nullptr &&
+        std::filesystem::path(tool).filename() == std::filesystem::path(library.dli_fname).filename();
+    if (tool == nullptr || *tool == '\0' || is_inherited) {
       setenv(nvtx_injection_variable, std::filesystem::absolute(library.dli_fname).c_str(), 1);
     } else if (!std::filesystem::equivalent(tool, library.dli_fname, ignored)) {
       other_nvtx_tool = new std::string(std::filesystem::path(tool).filename());

@@ -1,5 +1,7 @@
 #include "python/native/arrow_stream.hpp"
 
+#include <unistd.h>
+
 #include <condition_variable>
 #include <thread>
 
@@ -25,12 +27,20 @@ class TableStream {
     if (producer_.joinable()) producer_.join();
   }
 
+  /// A forked child lacks the producer, and so leaves the stream as it is.
+  static void release(ArrowArrayStream* stream) {
+    const auto* self = static_cast<TableStream*>(stream->private_data);
+    if (self->process_ == getpid()) delete self;
+    stream->release = nullptr;
+  }
+
   // nanoarrow::ArrayStreamFactory calls these three by name.
   // NOLINTBEGIN(readability-identifier-naming)
   int GetSchema(ArrowSchema* schema) { return ArrowSchemaDeepCopy(schema_.get(), schema); }
   const char* GetLastError() { return error_.c_str(); }
 
   int GetNext(ArrowArray* batch) try {
+    if (process_ != getpid()) throw std::runtime_error("a stream cannot be read after a fork: read the table again");
     // Not before now, since DuckDB opens a stream only for its schema.
     if (!producer_.joinable()) producer_ = std::thread([this] { produce(); });
     std::unique_lock lock(mutex_, std::defer_lock);
@@ -54,21 +64,22 @@ class TableStream {
   // NOLINTEND(readability-identifier-naming)
 
  private:
-  /// Returns false at Ctrl-C. A consumer's own threads leave Python alone, since the one that waits for them may hold
-  /// the GIL.
+  /// Returns false if a signal handler raised, as at Ctrl-C. A consumer's own threads leave Python alone, since the one
+  /// that waits for them may hold the GIL.
   bool with_python(auto work) {
     if (std::this_thread::get_id() != python_thread_) return true;
-    const nb::gil_scoped_acquire gil;
-    try {
-      work();
-      return true;
-    } catch (const nb::python_error& error) {
-      if (!error.matches(PyExc_KeyboardInterrupt)) throw std::runtime_error(error.what());
-      job_.hide_progress();
-      // No exception can pass through the consumer, which raises one of its own with this message.
-      error_ = "KeyboardInterrupt";
-      return false;
-    }
+    bool interrupted = false;
+    with_gil([&] {
+      try {
+        work();
+      } catch (const nb::python_error& error) {
+        job_.hide_progress();
+        // No exception can pass through the consumer, which raises one of its own with this message.
+        error_ = nb::str(nb::module_::import_("optally._messages").attr("keep_interruption")(error.value())).c_str();
+        interrupted = true;
+      }
+    });
+    return !interrupted;
   }
 
   void produce() {
@@ -100,6 +111,7 @@ class TableStream {
   const TableReader table_;
   nanoarrow::UniqueSchema schema_;
   const std::thread::id python_thread_ = std::this_thread::get_id();
+  const pid_t process_ = getpid();
   Job job_;
   std::string error_;
 
@@ -129,6 +141,7 @@ nb::capsule schema_capsule(const TableReader& table) {
 nb::capsule stream_capsule(const TableReader& table) {
   auto stream = std::make_unique<ArrowArrayStream>();
   nanoarrow::ArrayStreamFactory<TableStream>::InitArrayStream(new TableStream(table), stream.get());
+  stream->release = TableStream::release;
   return {stream.release(), "arrow_array_stream", release_capsule<ArrowArrayStream>};
 }
 

@@ -1,7 +1,9 @@
 #include "python/native/job.hpp"
 
+#include <cxxabi.h>
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/string.h>
+#include <unistd.h>
 
 #include <future>
 
@@ -10,6 +12,36 @@
 namespace optally::python {
 
 namespace nb = nanobind;
+
+namespace {
+
+auto take_gil_or_wait_for_exit(auto take) try { return take(); } catch (const abi::__forced_unwind&) {
+  for (;;) pause();
+}
+
+/// Runs `after` also if `work` throws. A destructor could not, since it must not be unwound.
+void run_then(const std::function<void()>& work, auto after) {
+  std::exception_ptr failure;
+  try {
+    take_gil_or_wait_for_exit(std::cref(work));
+  } catch (const std::exception&) {
+    failure = std::current_exception();
+  }
+  take_gil_or_wait_for_exit(after);
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace
+
+void without_gil(const std::function<void()>& work) {
+  PyThreadState* const state = PyEval_SaveThread();
+  run_then(work, [state] { PyEval_RestoreThread(state); });
+}
+
+void with_gil(const std::function<void()>& work) {
+  const PyGILState_STATE state = take_gil_or_wait_for_exit(PyGILState_Ensure);
+  run_then(work, [state] { PyGILState_Release(state); });
+}
 
 void Job::check() const {
   if (cancelled_) throw Cancelled();
@@ -62,8 +94,9 @@ void run_job(const std::function<void(Job&)>& work) {
   Job job;
   std::future<void> done = std::async(std::launch::async, work, std::ref(job));
   const auto has_ended = [&] {
-    const nb::gil_scoped_release unlocked;
-    return done.wait_for(Job::poll_period) == std::future_status::ready;
+    bool ended = false;
+    without_gil([&] { ended = done.wait_for(Job::poll_period) == std::future_status::ready; });
+    return ended;
   };
   try {
     while (!has_ended()) job.poll();

@@ -11,6 +11,7 @@
 #include "python/native/recording.hpp"
 #include "python/native/results.hpp"
 #include "report/print/print.hpp"
+#include "report/request/inputs.hpp"
 #include "report/text/safe_text.hpp"
 
 namespace optally::python {
@@ -53,11 +54,25 @@ void bind_traces(nb::module_& module) {
                   })
       .def("save_capture", [](const Traces& traces, const std::filesystem::path& path,
                               bool replace) { run_job([&](Job&) { traces.save_capture(path, replace); }); })
-      .def("names", [](const Traces& traces) {
-        nb::list names;
-        for (const std::string& name : traces.names()) names.append(nb::bytes(name.data(), name.size()));
-        return names;
-      });
+      .def("fingerprint",
+           [](const Traces& traces) {
+             std::string fingerprint;
+             run_job([&](Job& job) { fingerprint = traces.fingerprint(job); });
+             return fingerprint;
+           })
+      .def("count", &Traces::count);
+
+  // The traces that a path names, and a sentence for the ranks of a folder that cannot be read.
+  module.def("list_traces", [](const std::filesystem::path& path) {
+    std::vector<std::string> files;
+    trace::Losses missing;
+    run_job([&](Job& job) {
+      files = report::list_traces(strings_of({path}), "", report::Folders::hold_runs, std::bind_front(&Job::warn, &job),
+                                  &missing);
+    });
+    std::ranges::transform(missing.notes, missing.notes.begin(), report::printable);
+    return std::pair(Paths(files.begin(), files.end()), missing.notes);
+  });
 }
 
 template <class Result>

@@ -21,6 +21,7 @@ class NvtxRange {
     if (text_ == nullptr) throw nb::python_error();
   }
 
+  const nb::str& name() const { return name_; }
   void push() const { nvtxRangePushA(text_); }
 
  private:
@@ -55,7 +56,9 @@ constexpr const char* range_doc = R"(An NVTX range, as a `with` block or as a de
 void bind_recording(nb::module_& module) {
   optally_python_allow_reopening();
   nb::class_<NvtxRange>(module, "range", range_doc)
-      .def(nb::init<nb::str>())
+      .def(nb::init<nb::str>(), nb::arg("name"))
+      .def("__reduce__",
+           [](const NvtxRange& range) { return nb::make_tuple(nb::type<NvtxRange>(), nb::make_tuple(range.name())); })
       .def("__enter__", &NvtxRange::push)
       .def(
           "__exit__", [](const NvtxRange&, nb::handle, nb::handle, nb::handle) { nvtxRangePop(); }, nb::arg().none(),

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <sys/stat.h>
 
 #include <filesystem>
 
@@ -15,6 +17,12 @@ namespace optally::python {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// Empty if it has been deleted.
+fs::path working_folder() {
+  std::error_code deleted;
+  return fs::current_path(deleted);
+}
 
 report::CapturedGraphs read_graphs(std::span<const std::string> paths, Job& job) {
   return report::graphs_captured_in(
@@ -56,12 +64,13 @@ class Traces::File : public std::enable_shared_from_this<File> {
   trace::Descriptor descriptor;
 
   /// The program may have changed its folder since it named the file.
-  std::string current_path() const { return fs::current_path() == folder_ ? path : (folder_ / path).string(); }
+  std::string current_path() const { return working_folder() == folder_ ? path : (folder_ / path).string(); }
 
   /// A Source has one reader at a time, so a second job loads a copy.
   std::shared_ptr<trace::Source> open(Job& job) {
     std::unique_lock lock(mutex_);
     std::shared_ptr<trace::Source> source = std::exchange(idle_, nullptr);
+    if (!source) require_unchanged();
     lock.unlock();
     if (!source) {
       const auto on_load = [&](const std::string&, double share) {
@@ -78,7 +87,22 @@ class Traces::File : public std::enable_shared_from_this<File> {
   }
 
  private:
-  const fs::path folder_ = fs::current_path();
+  /// Figures from two versions of a file must not meet in one report.
+  void require_unchanged() {
+    struct stat status{};
+    if (descriptor.is_open() || stat(current_path().c_str(), &status) != 0) return;
+    const std::array<int64_t, 3> now{status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+    if (!first_seen_) {
+      first_seen_ = now;
+    } else if (!S_ISREG(status.st_mode)) {
+      throw std::runtime_error(fmt::format("{} is a pipe, and cannot be read a second time", name));
+    } else if (*first_seen_ != now) {
+      throw std::runtime_error(fmt::format("{} has changed since it was loaded: load it again", name));
+    }
+  }
+
+  const fs::path folder_ = working_folder();
+  std::optional<std::array<int64_t, 3>> first_seen_;
   std::mutex mutex_;
   std::shared_ptr<trace::Source> idle_;
 };
@@ -128,11 +152,8 @@ std::vector<report::Input> Traces::inputs(Job& job) const {
   return inputs;
 }
 
-std::vector<std::string> Traces::names() const {
-  std::vector<std::string> names;
-  names.reserve(files_.size());
-  for (const std::shared_ptr<File>& file : files_) names.push_back(file->name);
-  return names;
+std::string Traces::fingerprint(Job& job) const {
+  return fmt::to_string(fmt::join(files_.at(0)->open(job)->catalog().sources, " "));
 }
 
 void Traces::save_capture(const std::string& output, bool replace) const {

@@ -19,7 +19,9 @@ class Traces {
   /// They must not be opened after the job is gone.
   std::vector<report::Input> inputs(Job& job) const;
 
-  std::vector<std::string> names() const;
+  size_t count() const { return files_.size(); }
+  /// Of a single trace: the same wherever its file is, and gzipped or not. It may be empty.
+  std::string fingerprint(Job& job) const;
   /// For a single capture.
   void save_capture(const std::string& output, bool replace) const;
   /// Throws if `output` is one of the files.

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from . import _native
-from ._messages import hide_progress, show_progress, warn
+from ._messages import Error, hide_progress, show_progress, warn
 from ._options import Paths, ScopeOptions, StrPath, check_keywords, list_paths, spell
 
 if TYPE_CHECKING:
@@ -23,9 +23,24 @@ class Conversion(NamedTuple):
     skipped: list[str]
     """Those that an earlier call had converted."""
     failed: dict[str, str]
-    """With the reason. Nothing of them was added to the data set."""
+    """With the reason, which is under its folder for a rank that is no trace at all. Nothing of them was added to the data set."""
     incomplete: list[str]
     """Those of the converted and the skipped that are cut short or damaged. The data set has what could be read."""
+
+
+def find_traces(paths: Paths) -> tuple[list[str], dict[str, str]]:
+    """Also gives the reason for each folder that has no traces, or has ranks that cannot be read."""
+    files: list[str] = []
+    failed = {}
+    for path in list_paths(paths):
+        try:
+            found, problems = _native.list_traces(path)
+        except Error as error:
+            found, problems = [], [str(error)]
+        files += map(os.path.realpath, found)
+        if problems:
+            failed[os.path.realpath(path)] = " ".join(problems)
+    return list(dict.fromkeys(files)), failed
 
 
 def to_parquet(
@@ -44,14 +59,13 @@ def to_parquet(
 
     A trace that fails costs only itself, with a warning. A later call skips the traces that are done and unchanged.
     """
-    from concurrent.futures import as_completed
+    from concurrent.futures import CancelledError, as_completed
 
     from ._partitions import DataSet, Outcome
 
     check_keywords(options, ScopeOptions)
     _native.check(spell({**options, "table": tables}))
-    names = _native.Traces.of_paths(list_paths(paths), True, []).names()
-    files = list(dict.fromkeys(os.path.realpath(os.fsdecode(name)) for name in names))
+    files, failed = find_traces(paths)
     data_set = DataSet.open(list_paths(folder)[0], tables, list_paths(graph_capture), options)
 
     done = {file: outcome for file in files if (outcome := data_set.earlier_outcome(file))}
@@ -65,7 +79,8 @@ def to_parquet(
             for future in as_completed(futures):
                 file = futures[future]
                 # Whatever the executor raises, such as for a worker that died.
-                if (error := future.exception()) is not None:
+                error = CancelledError() if future.cancelled() else future.exception()
+                if error is not None:
                     data_set.remove(file)
                 outcomes[file] = Outcome(failure=repr(error)) if error is not None else future.result()
                 show_progress(f"{len(waiting)} traces", len(outcomes) / len(waiting))
@@ -74,14 +89,16 @@ def to_parquet(
             for future in futures:
                 future.cancel()
 
+    data_set.remove_earlier_copies(files)
+    failed |= {file: outcomes[file].failure for file in waiting if outcomes[file].failure}
     result = Conversion(
         converted=[file for file in waiting if not outcomes[file].failure],
         skipped=list(done),
-        failed={file: outcomes[file].failure for file in waiting if outcomes[file].failure},
+        failed=failed,
         incomplete=[file for file, outcome in {**done, **outcomes}.items() if not outcome.complete],
     )
     if result.failed:
-        warn(f"{len(result.failed)} of {len(files)} traces were not converted: {next(iter(result.failed.values()))}")
+        warn(f"{len(failed)} of {len({*files, *failed})} traces were not converted: {next(iter(failed.values()))}")
     if result.incomplete:
         warn(f"{len(result.incomplete)} of {len(files)} traces are incomplete, such as {result.incomplete[0]}")
     return result

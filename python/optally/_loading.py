@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from . import _native
-from ._messages import Error
+from ._messages import Error, warn
 from ._options import Options, PartOptions, Paths, ScopeOptions, StrPath, check_keywords, list_paths, only, spell
 from ._profile import profile
 from ._results import Diff, Report
@@ -29,6 +29,8 @@ def is_torch_profile(source: object) -> bool:
 def open_traces(source: Any, graph_capture: Paths | None, hold_runs: bool) -> _native.Traces:
     graphs = list_paths(graph_capture)
     if isinstance(source, profile):
+        if graphs:
+            warn("graph_capture is for PyTorch's traces, and is not used for a profile")
         return source._traces()
     if is_torch_profile(source):
         from ._torch_profile import exported_trace

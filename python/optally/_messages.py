@@ -26,6 +26,16 @@ def warn(text: str) -> None:
     warnings.warn(text, TraceWarning, stacklevel=level)
 
 
+INTERRUPTED = "interrupted by "
+interruptions: list[BaseException] = []
+
+
+def keep_interruption(error: BaseException) -> str:
+    """Keeps what a signal handler raised while a stream was read, and gives the stream's message."""
+    interruptions[:] = [error]
+    return INTERRUPTED + type(error).__name__
+
+
 PROGRESS_WIDTH = 79
 
 

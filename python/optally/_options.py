@@ -43,7 +43,7 @@ LISTS = {"category", "phase", "table"}
 
 
 def texts_of(name: str, value: Any) -> list[str]:
-    if value is None or value is False:
+    if value is None or value is False or (name == "ascending" and not value):
         return []
     if name == "steps" and isinstance(value, slice) and value.step is None:
         return [":".join("" if bound is None else str(bound) for bound in (value.start, value.stop))]
@@ -81,4 +81,7 @@ def list_paths(paths: Paths | None) -> list[str]:
     if paths is None:
         return []
     many = [paths] if isinstance(paths, (str, bytes, os.PathLike)) else paths
+    for path in (many := list(many)):
+        if not isinstance(path, (str, bytes, os.PathLike)):
+            raise TypeError(f"expected a path, not a {type(path).__name__}")
     return [os.path.expanduser(os.fsdecode(path)) for path in many]  # noqa: PTH111 (a Path would drop a final slash)

@@ -7,9 +7,12 @@ from pathlib import Path
 
 from . import _native
 from ._messages import Error
-from ._options import texts_of
+from ._options import RowOptions, texts_of
 from ._results import Report
 from ._table import Table, require, stream_errors
+
+# Sorting would hold a whole table in memory.
+EVERY_ROW = RowOptions(sort=None, ascending=False, top=None, filter=None)
 
 
 def names_of(tables: str | Sequence[str]) -> list[str]:
@@ -43,7 +46,7 @@ def write_table(table: Table, path: Path) -> None:
 
 
 def write_report(report: Report, folder: str, tables: str | Sequence[str], force: bool) -> None:
-    files = {Path(folder) / f"{name}.parquet": report.table(name) for name in names_of(tables)}
+    files = {Path(folder) / f"{name}.parquet": report.table(name, **EVERY_ROW) for name in names_of(tables)}
     for path in files:
         if path.exists() and not force:
             raise Error(f"{path} exists; force=True replaces it")

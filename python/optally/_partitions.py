@@ -73,13 +73,13 @@ class DataSet:
             "options": [" ".join(option) for option in sorted(spell(options), key=lambda option: option[0])],
         }
         path = data_set.folder / "_optally/settings.json"
-        if path.exists():
+        if path.exists() and any(data_set.folder.glob("*/trace=*")):
             earlier = json.loads(path.read_text())
             if different := [name for name in settings if earlier.get(name) != settings[name]]:
                 raise Error(
                     f"{folder} was made with other {different[0]}, {earlier.get(different[0])}: use another folder"
                 )
-        elif any((data_set.folder / table).exists() for table in data_set.tables):
+        elif not path.exists() and any((data_set.folder / table).exists() for table in data_set.tables):
             raise Error(f"{folder} has folders of tables that to_parquet did not write: use another folder")
         else:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -105,6 +105,17 @@ class DataSet:
         for table in self.tables:
             shutil.rmtree(self.part(table, file).parent, ignore_errors=True)
 
+    def records(self) -> list[Any]:
+        return [json.loads(path.read_text()) for path in self.folder.glob("_optally/*-*.json")]
+
+    def remove_earlier_copies(self, files: list[str]) -> None:
+        """A trace that has been moved or gzipped since an earlier call would otherwise count twice."""
+        contents = {record["file"]["path"]: record["content"] for record in self.records()}
+        current = {contents.pop(file, "") for file in files} - {""}
+        for file, content in contents.items():
+            if content in current:
+                self.remove(file)
+
     def convert(self, file: str) -> Outcome:
         try:
             state = state_of(file)
@@ -114,11 +125,14 @@ class DataSet:
         # What a killed worker left, or the tables of the file as it was before.
         self.remove(file)
         try:
-            report = Report(_native.Traces.of_paths([file], True, self.graph_captures), self.options, self.tables)
+            traces = _native.Traces.of_paths([file], True, self.graph_captures)
+            report = Report(traces, self.options, self.tables)
             for table in self.tables:
                 self.part(table, file).parent.mkdir(parents=True, exist_ok=True)
                 write_table(report.table(table), self.part(table, file))
-            write_json(self.record(file), {"file": state, "complete": report.summary["complete"]})
+            # An export of a part of a trace has the trace's fingerprint, and other totals.
+            content = traces.fingerprint() and f"{traces.fingerprint()} {report.summary['wall_ns']}"
+            write_json(self.record(file), {"file": state, "content": content, "complete": report.summary["complete"]})
         except BaseException as error:
             self.remove(file)
             if not isinstance(error, (Error, OSError)):

@@ -69,6 +69,7 @@ class profile:
         self._skip = skip
         self._steps = steps
         self._running: ExitStack | None = None
+        self._process = 0
         self._steps_ended = 0
         self._open_step: int | None = None
         self._recorded: _native.Traces | None = None
@@ -93,6 +94,7 @@ class profile:
             undo.callback(_native.close_capture)
             self._recorded = self._report = None
             self._steps_ended = 0
+            self._process = os.getpid()
             # Through the skipped steps too, since that is when programs capture their CUDA graphs.
             if "torch" in sys.modules:
                 pytorch_hook().observe(_native.tracer_path(), undo, **self._pytorch)
@@ -112,7 +114,7 @@ class profile:
 
     def step(self) -> None:
         """Ends an iteration. After the last of `steps`, it does nothing."""
-        if self._running is None:
+        if self._running is None or self._process != os.getpid():
             return
         self._end_step()
         self._steps_ended += 1
@@ -124,7 +126,8 @@ class profile:
     def stop(self) -> None:
         """Waits for the GPU and ends the recording, as leaving the `with` block does."""
         running, self._running = self._running, None
-        if running is None:
+        # A forked child has no part in its parent's recording.
+        if running is None or self._process != os.getpid():
             return
         with running:
             # What follows the last step() is cut short by the stop, and so is no whole iteration.

@@ -7,10 +7,10 @@ import json
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from . import _native
-from ._messages import warn
+from ._messages import Error, warn
 from ._options import RowOptions, StrPath, check_keywords, list_paths, only, spell
 from ._table import Table
 
@@ -54,10 +54,15 @@ class Result:
         `sort` names a column, largest first unless `ascending`. `filter` is a regular expression for names.
         """
         check_keywords(rows, RowOptions)
-        reader = self._native.table(name, spell({**self._rows, **rows}))
+        chosen: dict[str, Any] = {**self._rows, **rows}
+        try:
+            reader = self._native.table(name, spell(chosen))
+        except Error:
+            # As in the command, a table that lacks the whole report's column to sort by keeps its order.
+            chosen["sort"] = rows.get("sort")
+            reader = self._native.table(name, spell(chosen))
 
         def render(format: str, most_rows: int | None = None) -> str:
-            chosen: dict[str, Any] = {**self._rows, **rows}
             return self.render(format, tables=name, **{**chosen, "top": chosen.get("top") or most_rows})
 
         return Table(name, reader, render)
@@ -74,6 +79,9 @@ class Result:
         check_keywords(rows, RowOptions)
         chosen = {"format": format, "table": tables or self._tables, "style": style, **self._rows, **rows}
         return self._native.render(spell(chosen), terminal_width()).decode()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(f"a {type(self).__name__} cannot be pickled: send its summary, or a table's to_arrow()")
 
     def __repr__(self) -> str:
         return self.render()
@@ -92,7 +100,7 @@ class Report(Result):
     def __init__(self, traces: _native.Traces, options: Mapping[str, Any], tables: str | Sequence[str] = ()) -> None:
         self._analysis = _native.Analysis(traces, spell({**options, "table": tables}))
         self._options = options
-        self._is_one_trace = len(traces.names()) == 1
+        self._is_one_trace = traces.count() == 1
         super().__init__(self._analysis, options, tables)
         self._read_summary("summary")
 
@@ -106,7 +114,7 @@ class Report(Result):
         self._analysis.export(list_paths(path)[0], force)
 
     def to_parquet(self, folder: StrPath, *, tables: str | Sequence[str] | None = None, force: bool = False) -> None:
-        """Writes NAME.parquet for each table, in bounded memory. It needs pyarrow.
+        """Writes NAME.parquet for each table, with every row and in bounded memory. It needs pyarrow.
 
         Unless some were chosen here or in `load`, they are the summary tables and the tables of events. Only `force`
         replaces files.

@@ -6,10 +6,10 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from . import _native
-from ._messages import Error
+from ._messages import INTERRUPTED, Error, interruptions
 
 if TYPE_CHECKING:
     import pandas
@@ -31,8 +31,8 @@ def stream_errors() -> Iterator[None]:
     except import_module("pyarrow").ArrowInvalid as error:
         raise Error(str(error)) from None
     except OSError as error:
-        if str(error) == "KeyboardInterrupt":
-            raise KeyboardInterrupt from None
+        if str(error).startswith(INTERRUPTED) and interruptions:
+            raise interruptions.pop() from None
         raise
 
 
@@ -78,6 +78,9 @@ class Table:
             return [{name: document["summary"][name] for name in self.columns}]
         rows: list[dict[str, Any]] = document["tables"][self.name]
         return rows
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Table cannot be pickled: send its to_arrow() or to_pandas()")
 
     def __str__(self) -> str:
         """As `--table NAME` prints it."""

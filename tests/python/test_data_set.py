@@ -1,5 +1,6 @@
 """`optally.to_parquet`, on a real Dask cluster and without one."""
 
+import gzip
 import multiprocessing
 import os
 import signal
@@ -127,6 +128,25 @@ def test_it_mixes_no_options_and_loses_no_files(job, tmp_path):
     (tmp_path / "mine/ops").mkdir(parents=True)
     with pytest.raises(optally.Error, match="did not write"):
         optally.to_parquet(job, tmp_path / "mine")
+
+
+def test_a_trace_that_was_moved_and_gzipped_counts_once(command, job, tmp_path):
+    optally.to_parquet(job, tmp_path / "data", tables=TABLES)
+    moved = tmp_path / "moved.json.gz"
+    moved.write_bytes(gzip.compress(Path(job[0]).read_bytes()))
+    optally.to_parquet(moved, tmp_path / "data", tables=TABLES)
+    assert_equals_report(in_duckdb(tmp_path / "data"), command, job)
+
+
+def test_empty_ranks_and_folders_are_failures(tmp_path):
+    good = write_steps(tmp_path / "job/rank0.json", [[("aten::mm", 5)]], rank=0)
+    (tmp_path / "job/rank1.json").touch()
+    (tmp_path / "none").mkdir()
+    with pytest.warns(optally.TraceWarning, match="not converted"):
+        result = optally.to_parquet([tmp_path / "job", tmp_path / "none"], tmp_path / "data", tables="ops")
+    assert result.converted == [str(good)]
+    assert "rank1.json" in result.failed[str(tmp_path / "job")]
+    assert "holds no traces" in result.failed[str(tmp_path / "none")]
 
 
 @pytest.mark.slow

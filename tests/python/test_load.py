@@ -252,3 +252,19 @@ def test_the_manuals_examples_run(root, traces, tmp_path, monkeypatch, capsys):
             exec(example, names)
     printed = capsys.readouterr().out
     assert all(text in printed for text in ("convolution", "123000", "124000"))
+
+
+def test_a_file_that_has_changed_is_not_mixed_into_a_report(tmp_path):
+    files = [write_steps(tmp_path / f"{rank}.json", [[("aten::mm", 5 + rank)]], rank=rank) for rank in range(6)]
+    table = optally.load(tmp_path).table("gpu_trace")
+    write_steps(files[3], [[("aten::mm", 5000)]], rank=3)
+    with pytest.raises(optally.Error, match=r"3\.json has changed since it was loaded"):
+        table.to_arrow()
+
+
+def test_a_reports_choice_of_rows_neither_cuts_its_parquet_files_nor_breaks_other_tables(steps, tmp_path):
+    report = optally.load(steps, top=1, sort="median", ascending=0)
+    assert [row["name"] for row in report.table("ops").to_dicts()] == ["aten::mm"]
+    assert len(report.table("gpu_trace").to_dicts()) == 1
+    report.to_parquet(tmp_path / "out", tables="gpu_trace")
+    assert pyarrow.parquet.read_metadata(tmp_path / "out/gpu_trace.parquet").num_rows == 10

@@ -105,3 +105,50 @@ def test_ctrl_c_stops_a_stream(script, capture, read):
             print("KeyboardInterrupt" in repr(error), glob.glob("out/*", include_hidden=True))
     """)
     assert printed == "True []\n"
+
+
+def test_a_signal_handler_can_end_a_conversion(script, capture):
+    printed = script(f"""
+        import signal, sys, optally, pyarrow.parquet
+        signal.signal(signal.SIGALRM, lambda *_: sys.exit(143))
+        write = pyarrow.parquet.ParquetWriter.write_batch
+        def write_and_set_alarm(writer, batch):
+            write(writer, batch)
+            signal.setitimer(signal.ITIMER_REAL, 0.001)
+        pyarrow.parquet.ParquetWriter.write_batch = write_and_set_alarm
+        try:
+            optally.to_parquet({str(capture)!r}, "out", tables="range_trace")
+        except SystemExit as error:
+            print(error.code)
+    """)
+    assert printed == "143\n"
+
+
+@pytest.mark.parametrize("work", ["optally.load(path)", "table.to_arrow()"])
+def test_python_exits_cleanly_beside_a_daemon_thread(script, capture, work):
+    printed = script(f"""
+        import threading, time, optally, pyarrow
+        path = {str(capture)!r}
+        table = optally.load(path).table("ranges")
+        def loop():
+            while True:
+                {work}
+        threading.Thread(target=loop, daemon=True).start()
+        time.sleep(0.3)
+        print("done")
+    """)
+    assert printed == "done\n"
+
+
+def test_a_forked_child_exits_with_a_stream_open(script, capture):
+    printed = script(f"""
+        import os, sys, optally, pyarrow
+        stream = pyarrow.RecordBatchReader.from_stream(optally.load({str(capture)!r}).table("range_trace"))
+        stream.read_next_batch()
+        with optally.profile():
+            if os.fork() == 0:
+                del stream
+                sys.exit(0)
+        print(os.wait()[1])
+    """)
+    assert printed == "0\n"

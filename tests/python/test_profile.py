@@ -1,6 +1,8 @@
 """`optally.profile` and `optally.range`, without PyTorch."""
 
 import json
+import pickle
+import shutil
 import threading
 from pathlib import Path
 
@@ -118,6 +120,23 @@ def test_a_range_decorates_a_function():
 
     with pytest.raises(TypeError, match="would end before its body runs"):
         optally.range("later")(later)
+
+
+def test_a_range_can_be_pickled_with_the_function_that_it_decorates():
+    with optally.profile() as profile, pickle.loads(pickle.dumps(optally.range(name="sent"))):
+        pass
+    assert calls(profile.report) == {"sent": 1}
+
+
+def test_a_parents_copy_of_the_tracer_does_not_take_the_ranges(script, bin_dir, tmp_path):
+    other = shutil.copy(bin_dir.parent / "lib/liboptally_tracer.so.1", tmp_path)
+    code = """
+        import optally
+        with optally.profile() as profile, optally.range("mine"):
+            pass
+        print(len(profile.report.table("range_trace").to_dicts()))
+    """
+    assert script(code, NVTX_INJECTION64_PATH=other) == "1\n"
 
 
 def test_misuse_is_named():

@@ -108,6 +108,20 @@ def test_a_torch_profile_can_be_loaded_twice_and_still_exported(model, tmp_path)
     assert json.loads(optally.load(tmp_path / "own.json").render("json")) == json.loads(first.render("json"))
 
 
+def test_each_cycle_of_a_schedule_is_loaded_as_itself(model):
+    steps = []
+
+    def load(profile):
+        steps.extend(row["name"] for row in optally.load(profile).table("iterations").to_dicts())
+
+    schedule = torch.profiler.schedule(wait=0, warmup=1, active=1, repeat=2)
+    with torch.profiler.profile(schedule=schedule, on_trace_ready=load, acc_events=True) as profile:
+        for _ in range(4):
+            train(model)
+            profile.step()
+    assert steps == ["ProfilerStep#1", "ProfilerStep#3"]
+
+
 def test_a_torch_profile_that_was_exported_says_what_to_load(model, tmp_path):
     with torch.profiler.profile() as profile:
         train(model)

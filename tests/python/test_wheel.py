@@ -75,6 +75,7 @@ def check_use(environment, folder):
     run(environment.optally, "record", "-o", "run.optally", "--", environment.python, "-c", program, **plain)
     report = json.loads(run(environment.optally, "report", "run.optally", "--format", "json", **plain).stdout)
     assert [(row["name"], row["calls"]) for row in report["tables"]["ranges"]] == [("mine", 7)]
+    assert run(environment.python, "-m", "optally", "--version", **plain).stdout.startswith("optally ")
     code = """
 import optally
 with optally.profile() as profile, optally.range("own"): pass

@@ -1,0 +1,5 @@
+"""`python -m optally` is the command."""
+
+from optally_command import main
+
+main()
