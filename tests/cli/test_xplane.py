@@ -244,12 +244,6 @@ def test_random_launches_add_up_by_operator_and_module(report):
     assert (totals(document, "ops"), totals(document, "modules")) == (by_operator, by_module)
 
 
-def test_a_long_line_is_read_whole(optally, tmp_path):
-    events = [event(f"op{n % 3}:Add", 10 * n, 1 + n % 3, shape=f"(float[{n % 3 + 1}])") for n in range(18_000)]
-    document = optally.json("report", write_xplane(tmp_path / "h.pb", {"/host:CPU": {"a": events}}))
-    assert calls_and_times(document) == {f"Add: op{n}": (6000, 6000 * (n + 1)) for n in range(3)}
-
-
 def test_the_profilers_warnings_are_passed_on(optally, tmp_path):
     text = "Detected GPU events dropped on node7: Profiler has collected 9 driver events"
     path = write_xplane(tmp_path / "h.pb", gpu_planes([launch(1, "k", 10, 5)]), warnings=[text])

@@ -102,32 +102,12 @@ class XPlaneImport {
       catalog_.losses.ignored_events += events_.size();
       return;
     }
-    // Another thread decodes the next run while this one is added.
-    constexpr size_t run_length = 8192;
-    const auto run_at = [&](size_t first) {
-      return std::span(events_).subspan(first, std::min(run_length, events_.size() - first));
-    };
-    plane.decode(run_at(0), start, current_);
-    for (size_t first = 0; first < events_.size(); first += run_length) {
-      std::future<void> decoding;
-      if (first + run_length < events_.size())
-        decoding = std::async(std::launch::async, [&] { plane.decode(run_at(first + run_length), start, next_); });
-      catalog_.losses.ignored_events += run_at(first).size() - current_.events.size();
-      add_events(line, current_);
-      if (decoding.valid()) decoding.get();
-      std::swap(current_, next_);
-    }
-  }
-
-  void add_events(const XlaLine& line, const DecodedEvents& decoded) {
-    XlaStats stats;
-    size_t next_stat = 0;
-    for (const auto& [type, start, end, stats_end] : decoded.events) {
-      stats.clear();
-      for (const auto& [stat, value] : type->stats) stats.set(stat, value);
-      for (; next_stat < stats_end; ++next_stat)
-        stats.set(decoded.stats[next_stat].first, decoded.stats[next_stat].second);
-      profile_.add(line, {type->name, start, end, stats, type->cache});
+    for (const std::string_view bytes : events_) {
+      if (const std::optional<XlaEvent> event = plane.read_event(bytes, start, stats_)) {
+        profile_.add(line, *event);
+      } else {
+        ++catalog_.losses.ignored_events;
+      }
     }
   }
 
@@ -138,9 +118,7 @@ class XPlaneImport {
   Catalog& catalog_ = profile_.catalog();
   std::string_view host_name_;
   std::vector<std::string_view> events_;
-  /// Apart, since two threads write them.
-  alignas(64) DecodedEvents current_;
-  alignas(64) DecodedEvents next_;
+  XlaStats stats_;
 };
 
 /// The format has no signature, so this looks for the name of a first plane.

@@ -99,6 +99,8 @@ struct XlaHostName {
 struct XlaNameCache {
   std::optional<XlaHostName> on_host;
   NameId as_kernel = 0;
+
+  bool is_unread() const { return on_host && on_host->kind == XlaHostName::Kind::unread; }
 };
 
 struct XlaEvent {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <span>
 
 #include "trace/import/protobuf.hpp"
 #include "trace/import/xla/xla_operators.hpp"
@@ -59,27 +58,6 @@ class MetadataTable {
   uint64_t count_ = 0;
 };
 
-struct XEventType {
-  std::string_view name;
-  /// Those that all its events share.
-  std::map<XlaStat, XlaValue> stats;
-  mutable XlaNameCache cache;
-};
-
-/// A run of one line's events, without those that sum up several and have no time.
-struct DecodedEvents {
-  struct Event {
-    const XEventType* type;
-    Nanos start;
-    Nanos end;
-    /// Its stats follow those of the event before it, up to this index.
-    size_t stats_end;
-  };
-
-  std::vector<Event> events;
-  std::vector<std::pair<XlaStat, XlaValue>> stats;
-};
-
 /// A plane's events and stats name themselves by number, in tables that come after them.
 class XPlane {
  public:
@@ -113,11 +91,29 @@ class XPlane {
     for (const auto& [program, hlo_proto] : programs_) operators.add_program(program, hlo_proto);
   }
 
-  /// Any thread may do this.
-  void decode(std::span<const std::string_view> messages, Nanos line_start, DecodedEvents& decoded) const {
-    decoded.events.clear();
-    decoded.stats.clear();
-    for (const std::string_view message : messages) decode_event(message, line_start, decoded);
+  /// Nothing for an event that sums up several, and has no time.
+  std::optional<XlaEvent> read_event(std::string_view message, Nanos line_start, XlaStats& stats) const {
+    const EventType* type = &event_types_.find(0);
+    int64_t offset = 0;
+    int64_t duration = 0;
+    bool is_sum = false;
+    stats.clear();
+    each_field(message, [&](const ProtoField& field) {
+      if (field.number == event_field::stat && !type->cache.is_unread()) add_if_known(field.bytes, stats);
+      if (field.number == event_field::metadata_id) type = &event_types_.find(field.integer);
+      if (field.number == event_field::offset_ps) offset = field.integer;
+      if (field.number == event_field::duration_ps) duration = field.integer;
+      if (field.number == event_field::occurrences) is_sum = true;
+    });
+    if (is_sum) return std::nullopt;
+
+    // Both ends are rounded alike, so that events stay nested.
+    const Nanos start = line_start + offset / 1000;
+    const Nanos end = duration < 0 ? start - 1 : start + duration / 1000 + (offset % 1000 + duration % 1000) / 1000;
+    for (const auto& [stat, value] : type->stats) {
+      if (!stats.has(stat)) stats.set(stat, value);
+    }
+    return XlaEvent{type->name, start, end, stats, type->cache};
   }
 
  private:
@@ -129,6 +125,13 @@ class XPlane {
   struct Stat {
     StatType type;
     XlaValue value;
+  };
+
+  struct EventType {
+    std::string_view name;
+    /// Those that all its events share.
+    std::map<XlaStat, XlaValue> stats;
+    mutable XlaNameCache cache;
   };
 
   const StatType& stat_type(int64_t id) const { return stat_types_.find(id); }
@@ -148,37 +151,16 @@ class XPlane {
     return {stat_type(id), {value.bytes, value.integer}};
   }
 
-  void decode_event(std::string_view message, Nanos line_start, DecodedEvents& decoded) const {
-    int64_t id = 0;
-    int64_t offset = 0;
-    int64_t duration = 0;
-    bool is_sum = false;
-    const size_t first_stat = decoded.stats.size();
-    each_field(message, [&](const ProtoField& field) {
-      if (field.number == event_field::stat) add_if_known(field.bytes, decoded);
-      if (field.number == event_field::metadata_id) id = field.integer;
-      if (field.number == event_field::offset_ps) offset = field.integer;
-      if (field.number == event_field::duration_ps) duration = field.integer;
-      if (field.number == event_field::occurrences) is_sum = true;
-    });
-    if (is_sum) return decoded.stats.resize(first_stat);
-
-    // Both ends are rounded alike, so that events stay nested.
-    const Nanos start = line_start + offset / 1000;
-    const Nanos end = duration < 0 ? start - 1 : start + duration / 1000 + (offset % 1000 + duration % 1000) / 1000;
-    decoded.events.push_back({&event_types_.find(id), start, end, decoded.stats.size()});
-  }
-
-  void add_if_known(std::string_view message, DecodedEvents& decoded) const {
+  void add_if_known(std::string_view message, XlaStats& stats) const {
     // Most stats are of no use, and writers put the id first.
     ProtoField first;
     if (ProtoReader(message).read(first) && first.number == stat_field::metadata_id && !stat_type(first.integer).known)
       return;
-    if (const Stat stat = read_stat(message); stat.type.known) decoded.stats.emplace_back(*stat.type.known, stat.value);
+    if (const Stat stat = read_stat(message); stat.type.known) stats.set(*stat.type.known, stat.value);
   }
 
   void read_event_type(std::string_view entry) {
-    XEventType& type = event_types_[field_of(entry, map_field::key).integer];
+    EventType& type = event_types_[field_of(entry, map_field::key).integer];
     const std::string_view metadata = field_of(entry, map_field::value).bytes;
     type.name = field_of(metadata, metadata_field::name).bytes;
     each_field(metadata, [&](const ProtoField& field) {
@@ -191,7 +173,7 @@ class XPlane {
 
   std::vector<std::string_view> stats_;
   MetadataTable<StatType> stat_types_;
-  MetadataTable<XEventType> event_types_;
+  MetadataTable<EventType> event_types_;
   /// Each program's name, and its HloProto.
   std::vector<std::pair<std::string_view, std::string_view>> programs_;
 };
