@@ -28,6 +28,22 @@ def one(folder, pattern):
     return path
 
 
+def microseconds_of(name, events):
+    """On an idle machine XLA hands some thunks to its thread pool. Their `end:` events then lie outside them."""
+
+    def spans(wanted):
+        return sorted((e["ts"], e["ts"] + e["dur"], e["tid"]) for e in events if e.get("name") == wanted)
+
+    def holds(thunk, end):
+        return thunk[2] == end[2] and thunk[0] <= end[0] and end[1] <= thunk[1] + 1e-4
+
+    thunks, ends = spans(name), spans(f"end: {name}")
+    handed_over = [thunk for thunk in thunks if not any(holds(thunk, end) for end in ends)]
+    late = sorted(end[1] for end in ends if not any(holds(thunk, end) for thunk in thunks))
+    waits = sum(max(end - thunk[1], 0) for thunk, end in zip(handed_over, late, strict=True))
+    return sum(end - start for start, end, _ in thunks) + waits
+
+
 @pytest.mark.parametrize("pattern", ["", "*.xplane.pb", "*.trace.json.gz", "perfetto_trace.json.gz"])
 def test_every_form_has_the_time_of_jaxs_own_events(optally, logs, pattern):
     events = json.loads(gzip.decompress(one(logs, "*.trace.json.gz").read_bytes()))["traceEvents"]
@@ -37,9 +53,8 @@ def test_every_form_has_the_time_of_jaxs_own_events(optally, logs, pattern):
         "tables"
     ]
     assert sum(row["calls"] for row in tables["ops"]) == len(thunks)
-    assert sum(row["total_ns"] for row in tables["ops"]) == pytest.approx(
-        sum(e["dur"] for e in thunks) * 1000, abs=len(thunks)
-    )
+    expected = sum(microseconds_of(name, events) for name in {thunk["name"] for thunk in thunks})
+    assert sum(row["total_ns"] for row in tables["ops"]) == pytest.approx(expected * 1000, abs=len(thunks))
     assert [row["wall_ns"] for row in tables["iterations"]] == pytest.approx([e["dur"] * 1000 for e in steps], abs=1)
 
 
