@@ -40,8 +40,7 @@ std::string_view advice_when_empty(std::string_view table) {
       {{"modules", "module_types"}, "No modules. Profile with with_stack=True, or use optally record --pytorch."},
       {{"lines"}, "No frames of your own code. Profile with with_stack=True, or use optally record --pytorch --lines."},
       {{"allocators", "allocations", "memory_timeline"},
-       "No allocations. Profile with profile_memory=True or nsys profile --cuda-memory-usage=true, or use optally "
-       "record --pytorch --memory."},
+       "No allocations. Use profile_memory=True, nsys --cuda-memory-usage=true, or optally record --pytorch --memory."},
       {{"phases"}, "No phases. Only optally run marks them."},
       {{"iterations"},
        "No whole iterations. Call the PyTorch profiler's step(), or name their ranges with --iteration-range."},

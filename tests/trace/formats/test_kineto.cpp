@@ -135,7 +135,7 @@ TEST_CASE("a folder's traces are told from its other files") {
   CHECK(is_trace("\x89optally"));
   CHECK(is_trace("SQLite format 3"));
   CHECK_FALSE(is_trace(R"({"learning_rate": 0.1})"));
-  CHECK_FALSE(is_trace("NVIDIA Tegra Profiler Report"));
+  CHECK(is_trace("NVIDIA Tegra Profiler Report"));
   CHECK_FALSE(is_trace(""));
 }
 
