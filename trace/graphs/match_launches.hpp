@@ -5,7 +5,7 @@
 namespace optally::trace {
 
 /// Sets GpuRecord::captured for the work of an arranged trace's graph launches, from the captures in the trace and
-/// those that are `given`. What is not certain is left out, and noted in the losses. docs/traces.md has the rules.
+/// those that are `given`. What is not certain is left out, and noted in the losses. See docs/cuda-graphs.md.
 void match_graph_launches(InMemoryTrace& trace, const SpillVector<NamedLaunch>& named,
                           std::span<const CapturedGraph> given);
 

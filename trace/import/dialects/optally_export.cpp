@@ -1,4 +1,4 @@
-// The Chrome traces that `optally export` writes. docs/traces.md describes the format.
+// The Chrome traces that `optally export` writes. docs/export.md describes the format.
 
 #include <fmt/format.h>
 
