@@ -3,6 +3,11 @@ find_package(Threads REQUIRED)
 if(OPTALLY_PROGRAM)
   set(required REQUIRED)
   find_package(nlohmann_json 3.11 REQUIRED)
+  find_package(SQLite3 REQUIRED)
+  # Older releases of CMake have only the other name, of which newer ones warn.
+  if(NOT TARGET SQLite3::SQLite3)
+    add_library(SQLite3::SQLite3 ALIAS SQLite::SQLite3)
+  endif()
 endif()
 # The tracer needs none of these.
 find_package(fmt 10 QUIET ${required})

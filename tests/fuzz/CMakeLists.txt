@@ -10,7 +10,6 @@ add_library(fuzz_traces STATIC EXCLUDE_FROM_ALL traces.cpp)
 target_link_libraries(fuzz_traces PUBLIC optally_export optally_import optally_report_print)
 
 find_package(simdjson REQUIRED)
-find_package(SQLite3 REQUIRED)
 optally_fuzzer(capture fuzz_traces)
 optally_fuzzer(graph_json optally_runtime)
 optally_fuzzer(npy optally_runtime)

@@ -1,10 +1,5 @@
 find_package(Protobuf CONFIG REQUIRED)
 find_package(simdjson REQUIRED)
-find_package(SQLite3 REQUIRED)
-# Older releases of CMake have only the other name, of which newer ones warn.
-if(NOT TARGET SQLite3::SQLite3)
-  add_library(SQLite3::SQLite3 ALIAS SQLite::SQLite3)
-endif()
 
 add_library(optally_import STATIC
   conversions.cpp
