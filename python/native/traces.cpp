@@ -36,15 +36,18 @@ class CancellableSource final : public trace::Source {
 
   const trace::Catalog& catalog() const override { return source_->catalog(); }
   double progress() const override { return source_->progress(); }
-
-  void read(const trace::Sink& sink) override {
-    source_->read([&](const trace::Batch& batch) {
-      job_.check();
-      sink(batch);
-    });
-  }
+  bool decodes_while_reading() const override { return source_->decodes_while_reading(); }
+  void read(const trace::Sink& sink) override { source_->read(checking(sink)); }
+  void read_in_groups(const trace::Sink& sink) override { source_->read_in_groups(checking(sink)); }
 
  private:
+  trace::Sink checking(const trace::Sink& sink) const {
+    return [this, &sink](const trace::Batch& batch) {
+      job_.check();
+      sink(batch);
+    };
+  }
+
   std::shared_ptr<trace::Source> source_;
   const Job& job_;
 };
