@@ -9,7 +9,7 @@ if(NOT EXISTS ${archive})
   execute_process(COMMAND_ERROR_IS_FATAL ANY
     COMMAND ${CMAKE_COMMAND} -E env CC=${CMAKE_C_COMPILER} CXX=${CMAKE_CXX_COMPILER} CFLAGS=-O0
       ${Python_EXECUTABLE} -m pip download --quiet --no-deps --no-binary nanoarrow --dest ${OPTALLY_NANOARROW_DIR}
-      --config-settings setup-args=-Dbuildtype=plain nanoarrow==${version})
+      nanoarrow==${version})
 endif()
 file(ARCHIVE_EXTRACT INPUT ${archive} DESTINATION ${CMAKE_CURRENT_BINARY_DIR} PATTERNS */subprojects/arrow-nanoarrow/*)
 
