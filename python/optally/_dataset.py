@@ -23,7 +23,7 @@ class Conversion(NamedTuple):
     skipped: list[str]
     """Those that an earlier call had converted."""
     failed: dict[str, str]
-    """With the reason, which is under its folder for a rank that is no trace at all. Nothing of them was added to the data set."""
+    """With the reason. A rank that is no trace at all is listed under its folder."""
     incomplete: list[str]
     """Those of the converted and the skipped that are cut short or damaged. The data set has what could be read."""
 
