@@ -61,7 +61,7 @@ def median_printed(*command: str | Path) -> float:
 
 def measure_ranges(optally: Path) -> Figure:
     ours, theirs = (
-        float(output_of(optally, "record", "--no-report", "--", sys.executable, "-c", RANGES, package)) * 1e9
+        float(output_of(optally, "record", "--", sys.executable, "-c", RANGES, package)) * 1e9
         for package in ("optally", "nvtx")
     )
     return Figure("`with optally.range` under record", "ns", ours, "nvtx.annotate", theirs, "at most 0.5")

@@ -20,6 +20,7 @@ LIBRARY_CASES = [
 WITHOUT_CONVOLUTIONS = [
     *("case-attentions", "case-broadcasts", "case-gemms", "case-pools", "case-gemm_epilogues"),
     *("case-rearrangements", "case-shape_arithmetic", "case-shared_and_constant_inputs", "case-decomposed_operators"),
+    *("case-grouped_attentions", "case-linear_layers_of_one_row"),
     *("sample-mlp", "torchscript-bert", "torchscript-gpt2", "published-minilm"),
 ]
 
