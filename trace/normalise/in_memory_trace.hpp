@@ -44,6 +44,7 @@ class InMemoryTrace : public Source {
 
   const Catalog& catalog() const override { return catalog_; }
   void read(const Sink& sink) override;
+  bool decodes_while_reading() const override { return true; }
   double progress() const override { return progress_; }
 
   Catalog& catalog() { return catalog_; }
