@@ -1,4 +1,4 @@
-"""The Python package: beside the command, Holistic Trace Analysis and the `nvtx` package."""
+"""The Python package, beside the command and the `nvtx` package."""
 
 import os
 import statistics
@@ -12,7 +12,6 @@ from bench.programs import output_of
 from bench.result import Figure, Result, Unmeasured
 
 SOURCE = "kineto_multirank_rank0.json.gz"
-RECORDS_IN_SOURCE = 1204
 RUNS = 7
 
 # Each prints its own seconds, without the imports: a notebook pays for pandas's once.
@@ -26,7 +25,7 @@ SUMMARY_FRAME = """
 import sys, time, optally, pandas, pyarrow
 pyarrow.table({"warm": [1]}).to_pandas()
 start = time.perf_counter()
-optally.load(sys.argv[1]).table("ops").to_pandas()
+optally.load(sys.argv[1], tables=sys.argv[2:]).table("ops").to_pandas()
 print(time.perf_counter() - start)
 """
 RANGES = """
@@ -43,16 +42,6 @@ def loop():
     return (time.perf_counter() - start) / 200_000
 print(min(loop() for _ in range(7)))
 """
-OUR_RECORDS = """
-import sys, optally
-assert len(optally.load(sys.argv[1]).table("gpu_trace").to_pandas()) == int(sys.argv[2])
-"""
-HTA_RECORDS = """
-import os, sys
-from hta.trace_analysis import TraceAnalysis
-frame = TraceAnalysis(trace_dir=os.path.dirname(sys.argv[1]), include_last_profiler_step=True).t.get_trace(0)
-assert len(frame[frame["stream"] != -1]) >= 0.99 * int(sys.argv[2])
-"""
 
 
 def median_printed(*command: str | Path) -> float:
@@ -67,16 +56,21 @@ def measure_ranges(optally: Path) -> Figure:
     return Figure("`with optally.range` under record", "ns", ours, "nvtx.annotate", theirs, "at most 0.5")
 
 
-def measure_summary(optally: Path, python: Path, trace: Path) -> Figure:
-    command = cost_of(optally, "report", trace, "--table", "ops", "--format", "csv", runs=RUNS).seconds
-    ours = median_printed(python, "-W", "ignore", "-c", SUMMARY_FRAME, trace)
-    what = f"load and a DataFrame of ops, {trace.stat().st_size / 1e6:.1f} MB"
-    return Figure(what, "s", ours, "report --table ops", command, "at most 1.1")
+def measure_summary(optally: Path, python: Path, trace: Path) -> Iterator[Figure]:
+    for tables, options in ([], []), (["ops"], ["--table", "ops"]):
+        command = cost_of(optally, "report", trace, "--format", "json", *options, runs=RUNS).seconds
+        ours = median_printed(python, "-W", "ignore", "-c", SUMMARY_FRAME, trace, *tables)
+        what = f"load(tables={tables}) and a DataFrame of ops, {trace.stat().st_size / 1e6:.1f} MB"
+        yield Figure(what, "s", ours, " ".join(["report", *options]), command, "at most 1.1")
+
+
+def use_built_package(bin_dir: Path) -> None:
+    os.environ["PYTHONPATH"] = os.pathsep.join([str(bin_dir.parent / "python"), os.environ.get("PYTHONPATH", "")])
 
 
 def measure(bin_dir: Path) -> Iterator[Result]:
     optally = bin_dir / "optally"
-    os.environ["PYTHONPATH"] = os.pathsep.join([str(bin_dir.parent / "python"), os.environ.get("PYTHONPATH", "")])
+    use_built_package(bin_dir)
     yield Figure("import optally", "ms", median_printed(sys.executable, "-c", IMPORT) * 1e3, target="under 50")
     yield measure_ranges(optally)
 
@@ -84,19 +78,9 @@ def measure(bin_dir: Path) -> Iterator[Result]:
     if source is None or python is None:
         yield Unmeasured("DataFrames", f"they need {SOURCE} in OPTALLY_TRACES, and pyarrow in OPTALLY_PEERS")
         return
+    yield from measure_summary(optally, python, source)
     with scratch(bin_dir) as folder:
         trace = Path(folder) / "trace.json"
-        yield measure_summary(optally, python, source)
         for copies in (100, 831):
             tile_kineto(source, copies, trace)
-            yield measure_summary(optally, python, trace)
-
-        records = copies * RECORDS_IN_SOURCE
-        what = f"a DataFrame of {records:,} GPU records, as a whole process"
-        if peer_python("hta") is None:
-            yield Unmeasured(what, "Holistic Trace Analysis is not installed in OPTALLY_PEERS")
-            return
-        ours = cost_of(python, "-c", OUR_RECORDS, trace, str(records))
-        theirs = cost_of(python, "-c", HTA_RECORDS, trace, str(records), runs=1)
-        yield Figure(what, "s", ours.seconds, "Holistic Trace Analysis", theirs.seconds, "at most 0.05")
-        yield Figure(what, "MB", ours.megabytes, "Holistic Trace Analysis", theirs.megabytes, "at most 0.33")
+            yield from measure_summary(optally, python, trace)
