@@ -27,9 +27,9 @@ Action declare_export(CLI::App& app) {
   add_graph_capture_option(app, arguments->graph_captures);
 
   return [arguments] {
-    trace::Losses missing_ranks;
+    FolderRanks folder_ranks;
     const std::vector<std::string> files =
-        list_traces(arguments->inputs, arguments->output, Folders::hold_ranks, &missing_ranks);
+        list_traces(arguments->inputs, arguments->output, Folders::hold_ranks, &folder_ranks);
     const std::vector<std::string> captures = list_graph_captures(arguments->graph_captures, arguments->output);
     Progress progress;
     report::Options options = arguments->options;
@@ -38,7 +38,7 @@ Action declare_export(CLI::App& app) {
       progress.hide();
       print_error(text);
     };
-    report::export_inputs(inputs_of(files, progress, captures, missing_ranks), options, arguments->output,
+    report::export_inputs(inputs_of(files, progress, captures, folder_ranks), options, arguments->output,
                           arguments->force);
     return status::success;
   };

@@ -5,9 +5,9 @@
 namespace optally::cli {
 
 std::vector<std::string> list_traces(std::span<const std::string> arguments, const std::string& output, Folders folders,
-                                     trace::Losses* missing_ranks) {
+                                     FolderRanks* folder_ranks) {
   return report::list_traces(
-      arguments, output, folders, [](std::string_view text) { print_error(text); }, missing_ranks);
+      arguments, output, folders, [](std::string_view text) { print_error(text); }, folder_ranks);
 }
 
 void add_graph_capture_option(CLI::App& app, std::vector<std::string>& arguments) {
@@ -23,12 +23,12 @@ std::vector<std::string> list_graph_captures(std::span<const std::string> argume
 }
 
 std::vector<report::Input> inputs_of(std::span<const std::string> files, Progress& progress,
-                                     std::span<const std::string> graph_captures, const trace::Losses& missing_ranks) {
+                                     std::span<const std::string> graph_captures, const FolderRanks& folder_ranks) {
   report::OnLoad show;
   if (files.size() == 1) {
     show = [&progress](const std::string& file, double share) { progress.show("loading", file, share); };
   }
-  return report::inputs_of(files, report::graphs_captured_in(graph_captures), show, missing_ranks);
+  return report::inputs_of(files, report::graphs_captured_in(graph_captures), show, folder_ranks);
 }
 
 std::vector<report::Input> inputs_of_captures(const std::vector<std::filesystem::path>& captures) {

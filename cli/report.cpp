@@ -22,10 +22,10 @@ Action declare_report(CLI::App& app) {
 
   return [=] {
     ReportPrinter printer(*options, stdout);
-    trace::Losses missing_ranks;
-    const std::vector<std::string> traces = list_traces(*files, options->log_file, Folders::hold_ranks, &missing_ranks);
+    FolderRanks folder_ranks;
+    const std::vector<std::string> traces = list_traces(*files, options->log_file, Folders::hold_ranks, &folder_ranks);
     printer.print(
-        inputs_of(traces, printer.progress(), list_graph_captures(*graph_captures, options->log_file), missing_ranks));
+        inputs_of(traces, printer.progress(), list_graph_captures(*graph_captures, options->log_file), folder_ranks));
     return status::success;
   };
 }

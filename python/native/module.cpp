@@ -62,16 +62,15 @@ void bind_traces(nb::module_& module) {
            })
       .def("count", &Traces::count);
 
-  // The traces that a path names, and a sentence for the ranks of a folder that cannot be read.
+  // The traces that a path names, with a folder's ranks that cannot be read.
   module.def("list_traces", [](const std::filesystem::path& path) {
     std::vector<std::string> files;
-    trace::Losses missing;
+    report::FolderRanks ranks;
     run_job([&](Job& job) {
       files = report::list_traces(strings_of({path}), "", report::Folders::hold_runs, std::bind_front(&Job::warn, &job),
-                                  &missing);
+                                  &ranks);
     });
-    std::ranges::transform(missing.notes, missing.notes.begin(), report::printable);
-    return std::pair(Paths(files.begin(), files.end()), missing.notes);
+    return Paths(files.begin(), files.end());
   });
 }
 

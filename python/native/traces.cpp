@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 #include <sys/stat.h>
 
+#include <atomic>
 #include <filesystem>
 
 #include "report/analysis/analyse.hpp"
@@ -59,8 +60,8 @@ class Traces::File : public std::enable_shared_from_this<File> {
   std::string name;
   std::string path;
   report::CapturedGraphs graphs;
-  /// Only the first file of a folder has them.
-  trace::Losses missing_ranks;
+  /// Whether a result may go on without it. That ends once it has been read, since all tables must have the same ranks.
+  std::atomic<bool> is_optional = false;
   /// Whether it stays loaded between jobs.
   bool keeps_source = true;
   bool shows_loading = true;
@@ -80,7 +81,10 @@ class Traces::File : public std::enable_shared_from_this<File> {
         job.check();
         if (shows_loading) job.set_progress(name, share);
       };
-      source = report::inputs_of(std::array{current_path()}, graphs, on_load, missing_ranks).front().open();
+      const std::string file = current_path();
+      const report::FolderRanks ranks = is_optional ? report::FolderRanks{file} : report::FolderRanks();
+      source = report::inputs_of(std::array{file}, graphs, on_load, ranks).front().open();
+      is_optional = false;
     }
     const auto give_back = [file = shared_from_this(), source](trace::Source*) {
       const std::scoped_lock again(file->mutex_);
@@ -112,17 +116,17 @@ class Traces::File : public std::enable_shared_from_this<File> {
 
 Traces Traces::of_paths(std::span<const std::string> paths, bool hold_runs, std::span<const std::string> graph_captures,
                         Job& job) {
-  trace::Losses missing_ranks;
+  report::FolderRanks folder_ranks;
   const std::vector<std::string> files =
       report::list_traces(paths, "", hold_runs ? report::Folders::hold_runs : report::Folders::hold_ranks,
-                          std::bind_front(&Job::warn, &job), hold_runs ? nullptr : &missing_ranks);
+                          std::bind_front(&Job::warn, &job), hold_runs ? nullptr : &folder_ranks);
   const report::CapturedGraphs graphs = read_graphs(graph_captures, job);
   Traces traces;
   for (const std::string& path : files) {
     File& file = *traces.files_.emplace_back(std::make_shared<File>());
     file.name = file.path = path;
     file.graphs = graphs;
-    file.missing_ranks = std::exchange(missing_ranks, {});
+    file.is_optional = folder_ranks.contains(path);
     file.keeps_source = files.size() <= report::most_kept_open;
     file.shows_loading = files.size() == 1;
   }

@@ -23,23 +23,20 @@ class Conversion(NamedTuple):
     skipped: list[str]
     """Those that an earlier call had converted."""
     failed: dict[str, str]
-    """With the reason. A rank that is no trace at all is listed under its folder."""
+    """With the reason. A folder that has no traces is listed too."""
     incomplete: list[str]
     """Those of the converted and the skipped that are cut short or damaged. The data set has what could be read."""
 
 
 def find_traces(paths: Paths) -> tuple[list[str], dict[str, str]]:
-    """Also gives the reason for each folder that has no traces, or has ranks that cannot be read."""
+    """Also gives the reason for each folder that has no traces."""
     files: list[str] = []
     failed = {}
     for path in list_paths(paths):
         try:
-            found, problems = _native.list_traces(path)
+            files += map(os.path.realpath, _native.list_traces(path))
         except Error as error:
-            found, problems = [], [str(error)]
-        files += map(os.path.realpath, found)
-        if problems:
-            failed[os.path.realpath(path)] = " ".join(problems)
+            failed[os.path.realpath(path)] = str(error)
     return list(dict.fromkeys(files)), failed
 
 

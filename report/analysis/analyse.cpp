@@ -43,8 +43,9 @@ bool needs_ranks(size_t inputs, const Options& options) {
 
 }  // namespace
 
-Report::Report(std::shared_ptr<const Profile> profile, std::vector<AnalysedInput> inputs, const Options& options)
-    : profile_(std::move(profile)), inputs_(std::move(inputs)), always_ranks_(needs_ranks(inputs_.size(), options)) {
+Report::Report(std::shared_ptr<const Profile> profile, std::vector<AnalysedInput> inputs, const Options& options,
+               bool always_ranks)
+    : profile_(std::move(profile)), inputs_(std::move(inputs)), always_ranks_(always_ranks) {
   std::string name = inputs_.size() == 1 ? inputs_[0].input.name : fmt::format("Sum of {} traces", inputs_.size());
   context_ = std::make_shared<ReportContext>(profile_, std::move(name), rescan_of(inputs_, options));
 }
@@ -65,8 +66,8 @@ Report Report::reuse(std::span<const Input> inputs, const Options& options, cons
     return analyse(inputs, options, plan);
   }
   std::vector<AnalysedInput> analysed = inputs_;
-  for (size_t index = 0; index < inputs.size(); ++index) analysed[index].input = part_of(inputs[index], options.scope);
-  return {profile_, std::move(analysed), options};
+  for (AnalysedInput& each : analysed) each.input = part_of(inputs[each.index], options.scope);
+  return {profile_, std::move(analysed), options, always_ranks_};
 }
 
 AnalysisPlan plan_of_tables(const Options& options) {
@@ -83,18 +84,19 @@ Report analyse(std::span<const Input> inputs, const Options& options, const Anal
   const CollectorSet wanted = collectors_for(plan);
   const bool streamed = std::ranges::count(plan.tables, TableUse::streamed, &TableKind::use) > 0;
   const bool keep_open = streamed && inputs.size() <= most_kept_open;
+  const bool always_ranks = needs_ranks(inputs.size(), options);
 
   std::shared_ptr<Profile> sum;
   std::vector<AnalysedInput> analysed;
-  for_each_input(inputs, options, [&](OpenedInput opened) -> MergeInput {
-    opened.walk_options.always_ranks = needs_ranks(inputs.size(), options);
+  const trace::Losses left_out = for_each_input(inputs, options, [&](OpenedInput opened) -> MergeInput {
+    opened.walk_options.always_ranks = always_ranks;
     const auto profile = std::make_shared<Profile>(*opened.source, opened.walk_options, wanted);
     Input input = part_of(inputs[opened.index], options.scope);
     if (keep_open) input.open = [source = opened.source] { return source; };
 
-    return [&, profile, input] {
-      analysed.push_back({input, profile->info});
-      if (plan.on_each_input) plan.on_each_input(Report(profile, {analysed.back()}, options));
+    return [&, profile, input, index = opened.index] {
+      analysed.push_back({index, input, profile->info});
+      if (plan.on_each_input) plan.on_each_input(Report(profile, {analysed.back()}, options, always_ranks));
       if (sum) {
         sum->merge(*profile);
       } else {
@@ -102,7 +104,8 @@ Report analyse(std::span<const Input> inputs, const Options& options, const Anal
       }
     };
   });
-  return {std::move(sum), std::move(analysed), options};
+  sum->info.losses.merge(left_out);
+  return {std::move(sum), std::move(analysed), options, always_ranks};
 }
 
 }  // namespace optally::report

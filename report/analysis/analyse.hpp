@@ -22,11 +22,14 @@ class Report {
  public:
   /// What a second walk through one of the inputs needs from the first.
   struct AnalysedInput {
+    /// Among all the inputs, of which some may have been left out.
+    size_t index;
     Input input;
     TraceInfo info;
   };
 
-  Report(std::shared_ptr<const Profile> profile, std::vector<AnalysedInput> inputs, const Options& options);
+  Report(std::shared_ptr<const Profile> profile, std::vector<AnalysedInput> inputs, const Options& options,
+         bool always_ranks);
 
   /// Takes a name in table_kinds(). Throws if there is none, or if the analysis did not collect what the table needs.
   Table table(std::string_view name) const;

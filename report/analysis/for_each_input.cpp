@@ -5,6 +5,7 @@
 #include <mutex>
 #include <thread>
 
+#include "report/core/unreadable_rank.hpp"
 #include "report/part/part_source.hpp"
 #include "report/text/units.hpp"
 #include "trace/read_ahead.hpp"
@@ -20,13 +21,14 @@ class InputReaders {
   InputReaders(std::span<const Input> inputs, const Options& options, const ReadInput& read)
       : inputs_(inputs), options_(options), read_(read) {}
 
-  void run() {
+  trace::Losses run() {
     const size_t cores = std::max(std::thread::hardware_concurrency(), 1U);
     std::vector<std::jthread> helpers(std::min({inputs_.size(), cores, most_threads}) - 1);
     for (std::jthread& helper : helpers) helper = std::jthread([this] { work(); });
     work();
     helpers.clear();
     if (failure_) std::rethrow_exception(failure_);
+    return losses_without(unreadable_, inputs_.size());
   }
 
  private:
@@ -62,6 +64,8 @@ class InputReaders {
       opened.walk_options.file = inputs_[input].name;
     }
     return read_(std::move(opened));
+  } catch (const UnreadableRank& rank) {
+    return [this, rank] { unreadable_.push_back(rank); };
   } catch (const std::runtime_error& error) {
     const std::string& name = inputs_[input].name;
     if (std::string_view(error.what()).find(name) != std::string_view::npos) throw;
@@ -75,13 +79,14 @@ class InputReaders {
   std::mutex mutex_;
   std::condition_variable turn_changed_;
   size_t merged_ = 0;
+  std::vector<UnreadableRank> unreadable_;
   std::exception_ptr failure_;
 };
 
 }  // namespace
 
-void for_each_input(std::span<const Input> inputs, const Options& options, const ReadInput& read) {
-  InputReaders(inputs, options, read).run();
+trace::Losses for_each_input(std::span<const Input> inputs, const Options& options, const ReadInput& read) {
+  return InputReaders(inputs, options, read).run();
 }
 
 }  // namespace optally::report

@@ -19,7 +19,8 @@ using MergeInput = std::function<void()>;
 using ReadInput = std::function<MergeInput(OpenedInput)>;
 
 /// Opens and reads the inputs on several threads, and merges them one at a time, in their order. Only a few traces are
-/// open at any moment. Throws the first failure.
-void for_each_input(std::span<const Input> inputs, const Options& options, const ReadInput& read);
+/// open at any moment. Throws the first failure, other than an UnreadableRank: the result says which of those it left
+/// out.
+trace::Losses for_each_input(std::span<const Input> inputs, const Options& options, const ReadInput& read);
 
 }  // namespace optally::report

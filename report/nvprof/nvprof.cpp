@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "report/core/unreadable_rank.hpp"
 #include "report/metrics/warnings.hpp"
 #include "report/nvprof/sections.hpp"
 #include "report/nvprof/subset.hpp"
@@ -92,8 +93,15 @@ void print(trace::Source& source, const Settings& settings, const Options& optio
 void check_style(const Options& options) { check(settings_of(options), options.selection); }
 
 void print_style(std::span<const Input> inputs, const Options& options, const Writer& write) {
+  std::vector<UnreadableRank> unreadable;
   for (const Input& input : inputs) {
-    const std::shared_ptr<trace::Source> source = open_part(input, options.scope);
+    std::shared_ptr<trace::Source> source;
+    try {
+      source = open_part(input, options.scope);
+    } catch (const UnreadableRank& rank) {
+      unreadable.push_back(rank);
+      continue;
+    }
     Settings settings = settings_of(options);
     const Output output{settings, options, write};
     const std::vector<trace::Process>& processes = source->catalog().processes;
@@ -106,6 +114,8 @@ void print_style(std::span<const Input> inputs, const Options& options, const Wr
     }
     print(*source, settings, options, write);
   }
+  const trace::Losses left_out = losses_without(unreadable, inputs.size());
+  for (const std::string& note : left_out.notes) write(remark(settings_of(options), "Warning: " + note));
 }
 
 }  // namespace optally::report::nvprof

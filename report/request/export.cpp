@@ -13,10 +13,11 @@ namespace {
 std::shared_ptr<trace::Source> open_merged(std::span<const Input> inputs, const Options& options) {
   if (inputs.size() == 1) return open_part(inputs[0], options.scope);
   auto merged = std::make_shared<trace::MergedSource>();
-  for_each_input(inputs, options, [&](const OpenedInput& opened) -> MergeInput {
+  const trace::Losses left_out = for_each_input(inputs, options, [&](const OpenedInput& opened) -> MergeInput {
     const std::string file = std::filesystem::path(inputs[opened.index].name).filename();
     return [&merged, file, source = opened.source] { merged->add(*source, file); };
   });
+  merged->add_losses(left_out);
   return merged;
 }
 

@@ -7,11 +7,12 @@
 #include <cstring>
 #include <filesystem>
 
+#include "report/core/unreadable_rank.hpp"
 #include "report/text/units.hpp"
 #include "trace/capture/origin.hpp"
 #include "trace/import/open.hpp"
+#include "trace/import/rank_names.hpp"
 #include "trace/import/repeats.hpp"
-#include "trace/import/unreadable_ranks.hpp"
 #include "trace/import/xla/profile_folder.hpp"
 
 namespace optally::report {
@@ -28,7 +29,7 @@ void leave_out_repeats(std::vector<std::string>& traces, const Warn& warn) {
   std::erase(traces, "");
 }
 
-std::vector<std::string> traces_in(const std::string& folder, const Warn& warn, trace::Losses* missing_ranks) {
+std::vector<std::string> traces_in(const std::string& folder, const Warn& warn, FolderRanks* folder_ranks) {
   std::vector<std::string> traces;
   std::vector<std::string> others;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
@@ -42,9 +43,12 @@ std::vector<std::string> traces_in(const std::string& folder, const Warn& warn, 
     const std::vector<fs::path> runs = trace::profile_runs_in(folder);
     if (runs.empty()) throw std::runtime_error(fmt::format("the folder {} holds no traces", folder));
     if (runs.size() > 1) warn(fmt::format("reading the latest of {} runs, {}", runs.size(), runs.back().string()));
-    return traces_in(runs.back(), warn, missing_ranks);
+    return traces_in(runs.back(), warn, folder_ranks);
   }
-  if (missing_ranks != nullptr) missing_ranks->merge(trace::take_unreadable_ranks(traces, others));
+  if (folder_ranks != nullptr) {
+    trace::add_ranks_by_name(traces, others);
+    folder_ranks->insert(traces.begin(), traces.end());
+  }
   if (!others.empty()) {
     warn(fmt::format("left out what is not a trace: {}{}", std::ranges::min(others),
                      others.size() > 1 ? " and " + count_of(others.size() - 1, "other") : ""));
@@ -85,12 +89,12 @@ void refuse_input_as_output(const std::string& input, const std::string& output)
 }
 
 std::vector<std::string> list_traces(std::span<const std::string> arguments, const std::string& output, Folders folders,
-                                     const Warn& warn, trace::Losses* missing_ranks) {
+                                     const Warn& warn, FolderRanks* folder_ranks) {
   std::vector<std::string> files;
   std::error_code missing;
   for (const std::string& argument : arguments) {
     const bool is_folder = fs::is_directory(argument, missing);
-    std::vector<std::string> named = is_folder ? traces_in(argument, warn, missing_ranks) : std::vector{argument};
+    std::vector<std::string> named = is_folder ? traces_in(argument, warn, folder_ranks) : std::vector{argument};
     for (const std::string& file : named) refuse_input_as_output(file, output);
     leave_out_repeats(named, warn);
     if (is_folder && folders == Folders::hold_ranks) warn_of_mixed_runs(argument, named, warn);
@@ -112,15 +116,18 @@ CapturedGraphs graphs_captured_in(std::span<const std::string> files) {
 }
 
 std::vector<Input> inputs_of(std::span<const std::string> files, const CapturedGraphs& graphs, const OnLoad& on_load,
-                             const trace::Losses& missing_ranks) {
+                             const FolderRanks& folder_ranks) {
   std::vector<Input> inputs;
   for (const std::string& file : files) {
     trace::LoadProgress loaded;
     if (on_load) loaded = std::bind_front(on_load, file);
-    const auto open = [file, loaded, graphs, losses = inputs.empty() ? missing_ranks : trace::Losses()] {
-      std::unique_ptr<trace::Source> source = trace::open_trace(file, loaded, *graphs);
-      trace::add_losses(*source, losses);
-      return source;
+    const auto open = [file, loaded, graphs, is_rank = folder_ranks.contains(file)] {
+      try {
+        return trace::open_trace(file, loaded, *graphs);
+      } catch (const std::runtime_error& error) {
+        if (is_rank) throw UnreadableRank(error.what());
+        throw;
+      }
     };
     inputs.push_back({file, open});
   }

@@ -94,6 +94,9 @@ def test_a_folder_is_its_traces_in_order(optally, job):
     assert "holds no traces" in optally("report", job / "empty", status=2).stderr
 
 
+LONG_GZIP = gzip.compress(b'{"traceEvents": [' + b" " * 1_000_000 + b"]}")
+
+
 @pytest.mark.parametrize(
     ("name", "content"),
     [
@@ -103,8 +106,10 @@ def test_a_folder_is_its_traces_in_order(optally, job):
         ("worker7.json.gz", b"\x1f\x8b" + b"damaged" * 9),
         ("other-host.json.gz", b"version https://git-lfs.github.com/spec/v1\n"),
         ("worker7.json", None),
+        ("worker7.json.gz", LONG_GZIP[:-8] + b"fake" + LONG_GZIP[-4:]),
+        ("a-first.json.gz", b""),
     ],
-    ids=["empty", "cut short", "other JSON", "bad gzip", "LFS pointer", "broken link"],
+    ids=["empty", "cut short", "other JSON", "bad gzip", "LFS pointer", "broken link", "wrong checksum", "first"],
 )
 def test_a_folder_with_an_unreadable_rank_is_incomplete(optally, job, name, content):
     (job / "worker7.json").unlink()
@@ -116,10 +121,16 @@ def test_a_folder_with_an_unreadable_rank_is_incomplete(optally, job, name, cont
         (job / name).write_bytes(content)
     report = optally.json("report", job)
     assert (report["summary"]["complete"], report["tables"]) == (False, others["tables"])
-    assert (
-        "1 of the folder's 12 ranks" in report["summary"]["warnings"][-1] and name in report["summary"]["warnings"][-1]
-    )
+    assert "1 of the 12 ranks" in report["summary"]["warnings"][-1] and name in report["summary"]["warnings"][-1]
     assert not json.loads(optally("export", job, "-o", "/dev/stdout").stdout)["optallyLosses"]["complete"]
+    assert "1 of the 12 ranks" in optally("report", job, "--style", "nvprof").stdout
+
+
+@pytest.mark.parametrize("options", [[], ["--style", "nvprof"]])
+def test_a_folder_with_no_readable_rank_is_an_error(optally, tmp_path, options):
+    for name in "rank0.json.gz", "rank1.json.gz":
+        (tmp_path / name).write_bytes(LONG_GZIP[:-8] + b"fake" + LONG_GZIP[-4:])
+    assert "rank0.json.gz: the gzip data is damaged" in optally("report", tmp_path, *options, status=2).stderr
 
 
 def test_ranks_without_a_number_go_by_their_files(optally, tmp_path):

@@ -145,7 +145,7 @@ def test_empty_ranks_and_folders_are_failures(tmp_path):
     with pytest.warns(optally.TraceWarning, match="not converted"):
         result = optally.to_parquet([tmp_path / "job", tmp_path / "none"], tmp_path / "data", tables="ops")
     assert result.converted == [str(good)]
-    assert "rank1.json" in result.failed[str(tmp_path / "job")]
+    assert "the file is empty" in result.failed[str(tmp_path / "job/rank1.json")]
     assert "holds no traces" in result.failed[str(tmp_path / "none")]
 
 

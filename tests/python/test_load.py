@@ -268,3 +268,18 @@ def test_a_reports_choice_of_rows_neither_cuts_its_parquet_files_nor_breaks_othe
     assert len(report.table("gpu_trace").to_dicts()) == 1
     report.to_parquet(tmp_path / "out", tables="gpu_trace")
     assert pyarrow.parquet.read_metadata(tmp_path / "out/gpu_trace.parquet").num_rows == 10
+
+
+def test_a_folder_goes_on_without_a_rank_that_never_opened(tmp_path):
+    (tmp_path / "rank0.json").touch()
+    for rank in range(1, 7):
+        write_steps(tmp_path / f"rank{rank}.json", [[("aten::mm", rank)]], rank=rank)
+    with pytest.warns(optally.TraceWarning) as caught:
+        report = optally.load(tmp_path, tables="ops")
+    assert any("1 of the 7 ranks" in str(warning.message) for warning in caught)
+    assert (report.summary["complete"], report.summary["gpu_ns"]) == (False, 21_000)
+    assert [row["rank"] for row in rows(report.table("gpu_trace"))] == [1, 2, 3, 4, 5, 6]
+
+    (tmp_path / "rank3.json").unlink()
+    with pytest.raises(optally.Error, match=r"rank3\.json"):
+        report.table("launches")

@@ -14,6 +14,7 @@ class MergedSource : public Source {
  public:
   /// Reads the whole of `source`, which may then be closed. `name` is given to its processes that have none.
   void add(Source& source, std::string_view name);
+  void add_losses(const Losses& losses) { catalog_.losses.merge(losses); }
 
   const Catalog& catalog() const override { return catalog_; }
   void read(const Sink& sink) override;

@@ -35,11 +35,11 @@ add_library(optally_import STATIC
   pid_label.cpp
   python_frames.cpp
   pytorch_event.cpp
+  rank_names.cpp
   repeats.cpp
   temporary_folder.cpp
   trace_file.cpp
   track_names.cpp
-  unreadable_ranks.cpp
   whole_file.cpp
   written_order.cpp
   xla/cpu_thunks.cpp

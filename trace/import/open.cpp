@@ -51,8 +51,10 @@ std::unique_ptr<Source> open_trace(const std::filesystem::path& path, const Load
       std::unique_ptr<Source> source = importer->load(file);
       // It is no error, since another of the command's traces may be PyTorch's.
       if (!graph_captures.empty() && importer != &kineto_importer) {
-        add_losses(*source,
-                   {.notes = {"--graph-capture was not used: it applies only to traces of PyTorch's profiler."}});
+        // Every importer's source owns its catalog, and only adds to the losses in it.
+        const_cast<Catalog&>(source->catalog())
+            .losses.notes.emplace_back(
+                "--graph-capture was not used: it applies only to traces of PyTorch's profiler.");
       }
       return source;
     };
@@ -63,11 +65,6 @@ std::unique_ptr<Source> open_trace(const std::filesystem::path& path, const Load
       return load(other.importer);
     }
   });
-}
-
-void add_losses(Source& opened, const Losses& losses) {
-  // Every importer's source owns its catalog, and only adds to the losses in it.
-  const_cast<Catalog&>(opened.catalog()).losses.merge(losses);
 }
 
 std::vector<CapturedGraph> read_graph_captures(const std::filesystem::path& path) {
@@ -92,18 +89,6 @@ bool looks_like_trace(const std::filesystem::path& path) try {
 } catch (const std::runtime_error&) {
   // A file that cannot be read may be a trace, and open_trace() says what is wrong with it.
   return true;
-}
-
-std::optional<std::string> quick_failure(const std::filesystem::path& path) try {
-  const bool is_quick = naming_errors(path, [&] {
-    TraceFile file(path, {});
-    const Importer& importer = importer_of(file);
-    return &importer == &named_format_refusal || (file.is_json() && file.head().size() < head_bytes);
-  });
-  if (is_quick) open_trace(path);
-  return std::nullopt;
-} catch (const std::runtime_error& error) {
-  return error.what();
 }
 
 }  // namespace optally::trace

@@ -3,7 +3,6 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
-#include <optional>
 
 #include "trace/graphs/captured_graph.hpp"
 #include "trace/source.hpp"
@@ -19,16 +18,10 @@ using LoadProgress = std::function<void(double)>;
 std::unique_ptr<Source> open_trace(const std::filesystem::path& path, const LoadProgress& progress = {},
                                    std::span<const CapturedGraph> graph_captures = {});
 
-/// For what is missing from a result of open_trace() and is known only to its caller. It must come before any read.
-void add_losses(Source& opened, const Losses& losses);
-
 /// The CUDA graphs that were captured during a trace of PyTorch's. It fails as open_trace() does.
 std::vector<CapturedGraph> read_graph_captures(const std::filesystem::path& path);
 
 /// Whether a file starts as a trace that open_trace() reads. It tells a folder's traces from its logs and settings.
 bool looks_like_trace(const std::filesystem::path& path);
-
-/// The error that open_trace() gives for a file, if that shows within its first 64 KiB.
-std::optional<std::string> quick_failure(const std::filesystem::path& path);
 
 }  // namespace optally::trace

@@ -1,6 +1,4 @@
-#include "trace/import/unreadable_ranks.hpp"
-
-#include <fmt/format.h>
+#include "trace/import/rank_names.hpp"
 
 #include <algorithm>
 #include <filesystem>
@@ -47,29 +45,11 @@ class RankNames {
 
 }  // namespace
 
-Losses take_unreadable_ranks(std::vector<std::string>& traces, std::vector<std::string>& others) {
+void add_ranks_by_name(std::vector<std::string>& traces, std::vector<std::string>& others) {
   const RankNames names(traces);
   const auto misfits = std::ranges::partition(others, [&](const std::string& path) { return names.fits(path); });
-  std::vector<std::string> ranks = traces;
-  ranks.insert(ranks.end(), others.begin(), misfits.begin());
-
-  std::vector<std::string> readable;
-  std::vector<std::string> failures;
-  for (const std::string& rank : ranks) {
-    if (std::optional<std::string> failure = quick_failure(rank)) {
-      failures.push_back(std::move(*failure));
-    } else {
-      readable.push_back(rank);
-    }
-  }
-  if (readable.empty()) return {};
-  traces = std::move(readable);
+  traces.insert(traces.end(), others.begin(), misfits.begin());
   others.erase(others.begin(), misfits.begin());
-  if (failures.empty()) return {};
-  const std::string note =
-      fmt::format("{} of the folder's {} ranks cannot be read, and {} left out: {}.", failures.size(), ranks.size(),
-                  failures.size() == 1 ? "is" : "are", std::ranges::min(failures));
-  return {.complete = false, .notes = {note}};
 }
 
 }  // namespace optally::trace
