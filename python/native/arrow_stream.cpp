@@ -1,5 +1,6 @@
 #include "python/native/arrow_stream.hpp"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <condition_variable>
@@ -64,10 +65,10 @@ class TableStream {
   // NOLINTEND(readability-identifier-naming)
 
  private:
-  /// Returns false if a signal handler raised, as at Ctrl-C. A consumer's own threads leave Python alone, since the one
-  /// that waits for them may hold the GIL.
+  /// Returns false if a signal handler raised, as at Ctrl-C. Only the main thread gets those, and others leave Python
+  /// alone: the thread that waits for them may hold the GIL, or the interpreter may have exited under them.
   bool with_python(auto work) {
-    if (std::this_thread::get_id() != python_thread_) return true;
+    if (syscall(SYS_gettid) != process_) return true;
     bool interrupted = false;
     with_gil([&] {
       try {
@@ -110,7 +111,6 @@ class TableStream {
 
   const TableReader table_;
   nanoarrow::UniqueSchema schema_;
-  const std::thread::id python_thread_ = std::this_thread::get_id();
   const pid_t process_ = getpid();
   Job job_;
   std::string error_;

@@ -39,7 +39,7 @@ void without_gil(const std::function<void()>& work) {
 }
 
 void with_gil(const std::function<void()>& work) {
-  const PyGILState_STATE state = take_gil_or_wait_for_exit(PyGILState_Ensure);
+  const PyGILState_STATE state = PyGILState_Ensure();
   run_then(work, [state] { PyGILState_Release(state); });
 }
 

@@ -49,7 +49,7 @@ class Job {
 /// Runs `work` with the GIL released. Python ends a daemon thread that wants it back during the interpreter's exit by
 /// unwinding its stack, which would abort the process. Such a thread waits here for the exit instead.
 void without_gil(const std::function<void()>& work);
-/// The reverse, for a thread that may or may not hold it.
+/// The reverse, for the main thread, which may or may not hold it.
 void with_gil(const std::function<void()>& work);
 
 /// Called with the GIL, which it releases until `work` has ended. It throws what `work` throws.

@@ -124,20 +124,33 @@ def test_a_signal_handler_can_end_a_conversion(script, capture):
     assert printed == "143\n"
 
 
-@pytest.mark.parametrize("work", ["optally.load(path)", "table.to_arrow()"])
+@pytest.mark.parametrize("work", ["optally.load(path)", "read_a_batch()"])
 def test_python_exits_cleanly_beside_a_daemon_thread(script, capture, work):
     printed = script(f"""
-        import threading, time, optally, pyarrow
+        import ctypes, threading, time, optally
         path = {str(capture)!r}
         table = optally.load(path).table("ranges")
+        pointer_in = ctypes.pythonapi.PyCapsule_GetPointer
+        pointer_in.argtypes, pointer_in.restype = [ctypes.py_object, ctypes.c_char_p], ctypes.POINTER(ctypes.c_void_p)
+
+        # Through Arrow's C interface, since pyarrow's reader aborts in a daemon thread with any table.
+        def read_a_batch():
+            capsule, batch = table.__arrow_c_stream__(), (ctypes.c_void_p * 10)()
+            stream = pointer_in(capsule, b"arrow_array_stream")
+            get_next = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(stream[1])
+            assert get_next(stream, batch) == 0 and batch[0] > 0
+            release = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(batch[8])
+            release(batch)
+
         def loop():
             while True:
                 {work}
-        threading.Thread(target=loop, daemon=True).start()
+        thread = threading.Thread(target=loop, daemon=True)
+        thread.start()
         time.sleep(0.3)
-        print("done")
+        print(thread.is_alive())
     """)
-    assert printed == "done\n"
+    assert printed == "True\n"
 
 
 def test_a_forked_child_exits_with_a_stream_open(script, capture):
