@@ -35,6 +35,11 @@ def race(bin_dir: Path, file: Path, env: dict[str, str]) -> Race:
     return Race(**json.loads(output_of(*command, env={**os.environ, "PYTHONPATH": str(ROOT), **env})))
 
 
+def mean_cells(rows: list[list[Race]]) -> list[str]:
+    means = (statistics.geometric_mean(each.speed for each in column) for column in zip(*rows, strict=True))
+    return [cell for mean in means for cell in ("", "", f"{mean:.2f}")]
+
+
 def measure(bin_dir: Path) -> Iterator[Result]:
     settings: dict[str, dict[str, str]] = {"": {}}
     if {"avx512f", "cpuid_fault"} <= set(Path("/proc/cpuinfo").read_text().split()):
@@ -47,13 +52,15 @@ def measure(bin_dir: Path) -> Iterator[Result]:
         file = exported_once(name, bin_dir.parent / "bench-models")
         races[name] = [race(bin_dir, file, env) for env in settings.values()]
 
-    means = [statistics.geometric_mean(each.speed for each in column) for column in zip(*races.values(), strict=True)]
     rows = [
         [f"`{name}`{', held out' if name in HELD_OUT else ''}", *(cell for each in row for cell in each.cells())]
         for name, row in races.items()
     ]
+    rows.append(["Geometric mean", *mean_cells(list(races.values()))])
+    if held_out := [row for name, row in races.items() if name in HELD_OUT]:
+        rows.append(["Of those held out", *mean_cells(held_out)])
     yield Table(
         f"milliseconds on {THREADS} CPU threads (target: no speed under 1, and a mean of 1.2)",
         ["Model", *(heading for prefix in settings for heading in (f"{prefix}optally", "ONNX Runtime", "Speed"))],
-        [*rows, ["Geometric mean", *(cell for mean in means for cell in ("", "", f"{mean:.2f}"))]],
+        rows,
     )

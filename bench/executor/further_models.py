@@ -15,6 +15,8 @@ from samples.export_model import Inputs, build, example_inputs, export, imitate_
 VOCABULARY = 8192
 SMOLLM = {"hidden_size": 576, "intermediate_size": 1536, "num_attention_heads": 9, "num_key_value_heads": 3}
 PYTHIA = {"hidden_size": 512, "intermediate_size": 2048, "num_attention_heads": 8}
+QWEN2 = {"hidden_size": 896, "intermediate_size": 4864, "num_attention_heads": 14, "num_key_value_heads": 2}
+VIT_TINY = {"hidden_size": 192, "intermediate_size": 768, "num_attention_heads": 3}
 MINILM = {"hidden_size": 384, "intermediate_size": 1536, "num_attention_heads": 12, "num_hidden_layers": 6}
 BERT_TINY = {"hidden_size": 128, "intermediate_size": 512, "num_attention_heads": 2, "num_hidden_layers": 2}
 WHISPER_TINY = {"d_model": 384, "encoder_ffn_dim": 1536, "encoder_attention_heads": 6, "encoder_layers": 4}
@@ -86,8 +88,9 @@ def whisper_encoder() -> Example:
     return by_name(model, {"input_features": torch.randn(1, 80, 3000)})
 
 
-def vision(kind: str, family: str, side: int) -> Example:
-    return by_name(from_config(kind, family, num_labels=19), {"pixel_values": torch.randn(1, 3, side, side)})
+def vision(kind: str, family: str, side: int, **options: Any) -> Example:
+    model = from_config(kind, family, num_labels=19, **options)
+    return by_name(model, {"pixel_values": torch.randn(1, 3, side, side)})
 
 
 def classifier(name: str) -> Example:
@@ -114,6 +117,11 @@ HELD_OUT: dict[str, Callable[[], Example]] = {
     "pythia_decode": lambda: decode("gpt_neox", 384, num_hidden_layers=6, **PYTHIA),
     "mobilevit_s": lambda: vision("AutoModelForImageClassification", "mobilevit", 256),
     "hgnet_v2": lambda: vision("AutoModelForImageClassification", "hgnet_v2", 224),
+    "qwen2_decode": lambda: decode("qwen2", 256, num_hidden_layers=3, **QWEN2),
+    "electra_small": lambda: text("electra", 512),
+    "vit_tiny": lambda: vision("AutoModelForImageClassification", "vit", 224, **VIT_TINY),
+    "densenet161": lambda: classifier("densenet161"),
+    "regnet_y_800mf": lambda: classifier("regnet_y_800mf"),
 }
 
 
