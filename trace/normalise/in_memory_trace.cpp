@@ -60,6 +60,7 @@ uint32_t InMemoryTrace::add(HostSpan span) {
   span.end = std::max(checked(span.start), checked(span.end));
   latest_ = std::max(latest_, span.end);
   has_driver_calls_ |= span.api == Api::driver;
+  has_runtime_calls_ |= span.kind == EventKind::call && span.api == Api::runtime;
   return append_indexed(spans_, span);
 }
 
@@ -149,6 +150,9 @@ SpillVector<InMemoryTrace::OrderedEvent> InMemoryTrace::sorted_events(const Spil
   starts.each([&](const OrderedEvent& event) {
     if (event.kind == EventKind::range_begin || (event.kind != EventKind::orphan && !open.empty())) {
       const HostSpan& span = spans_[event.index];
+      // Its thread's later spans usually follow it.
+      constexpr size_t spans_ahead = 8;
+      spans_.prefetch(event.index + spans_ahead);
       // Something with no duration at the very end of a range is still inside it.
       close_while([&](const OpenRange& range) {
         return std::tuple(range.end, range.thread, false) < std::tuple(span.start, span.thread, span.end > span.start);
@@ -170,7 +174,7 @@ void InMemoryTrace::arrange_by_time() {
 void InMemoryTrace::arrange(SpillVector<OrderedEvent> events, SpillVector<uint32_t> owners) {
   events_ = std::move(events);
   std::ranges::stable_sort(catalog_.overheads, {}, &Overhead::start);
-  if (has_driver_calls_) remove_nested_calls(owners);
+  if (has_driver_calls_ && has_runtime_calls_) remove_nested_calls(owners);
   first_record_.resize(spans_.size(), end_of_list);
   next_record_.resize(records_.size(), end_of_list);
   for (uint32_t record = owners.size(); record-- > 0;) {
@@ -186,11 +190,11 @@ void InMemoryTrace::remove_nested_calls(SpillVector<uint32_t>& owners) {
     outer_of[inner.index] = outer.index;
   };
   NestedCallFinder finder;
-  for (const OrderedEvent& event : events_) {
-    if (event.kind != EventKind::call) continue;
+  each_event([&](const OrderedEvent& event) {
+    if (event.kind != EventKind::call) return;
     const HostSpan& call = spans_[event.index];
     finder.add(call.thread, {call.start, call.end, call.id, event.index, call.api}, on_nested);
-  }
+  });
   if (outer_of.empty()) return;
 
   SpillVector<OrderedEvent> kept(store_);
@@ -214,7 +218,8 @@ void InMemoryTrace::read(const Sink& sink) {
     sink(batch);
   };
   Batcher batcher(counting);
-  for (const auto& [time, index, kind] : events_) {
+  each_event([&](const OrderedEvent& event) {
+    const auto [time, index, kind] = event;
     switch (kind) {
       case EventKind::range_begin: {
         const HostSpan& range = spans_[index];
@@ -248,7 +253,7 @@ void InMemoryTrace::read(const Sink& sink) {
         batcher.orphan(records_[index]);
         break;
     }
-  }
+  });
   batcher.flush();
 }
 

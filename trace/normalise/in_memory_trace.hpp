@@ -78,6 +78,14 @@ class InMemoryTrace : public Source {
 
   /// These need the trace to be arranged. `call` is an index into the spans.
   const SpillVector<OrderedEvent>& events() const { return events_; }
+  void each_event(auto visit) const {
+    // Most files list one thread after another, so in time order nearly every span would miss the cache.
+    constexpr size_t events_ahead = 32;
+    for (size_t place = 0; place < events_.size(); ++place) {
+      if (place + events_ahead < events_.size()) spans_.prefetch(events_[place + events_ahead].index);
+      visit(events_[place]);
+    }
+  }
   void each_record_index_of(uint32_t call, auto visit) const {
     for (uint32_t record = first_record_[call]; record != end_of_list; record = next_record_[record]) visit(record);
   }
@@ -104,6 +112,7 @@ class InMemoryTrace : public Source {
   SpillVector<Allocation> allocations_{store_};
   Nanos latest_ = INT64_MIN;
   bool has_driver_calls_ = false;
+  bool has_runtime_calls_ = false;
   SpillVector<OrderedEvent> events_{store_};
   /// Each call's records as a linked list: its head by the call's index, and the links by record index.
   SpillVector<uint32_t> first_record_{store_};

@@ -116,10 +116,10 @@ void count_lost_launches(InMemoryTrace& trace) {
   std::vector<ProcessLaunches> processes;
   while (processes.size() < catalog.processes.size()) processes.emplace_back(trace.store());
   bool replays_graphs = false;
-  for (const InMemoryTrace::OrderedEvent& event : trace.events()) {
-    if (event.kind != EventKind::call) continue;
+  trace.each_event([&](const InMemoryTrace::OrderedEvent& event) {
+    if (event.kind != EventKind::call) return;
     const HostSpan& call = trace.spans()[event.index];
-    if (call.failed) continue;
+    if (call.failed) return;
     const CallRole role = roles[call.name];
     ProcessLaunches& process = processes[catalog.threads[call.thread].process];
     bool has_record = false;
@@ -129,7 +129,7 @@ void count_lost_launches(InMemoryTrace& trace) {
     });
     process.add_call(call, role, has_record);
     replays_graphs |= role == CallRole::graph_launch;
-  }
+  });
 
   Losses& losses = catalog.losses;
   uint64_t captured = 0;

@@ -42,6 +42,14 @@ class SpillVector {
   Value& back() { return (*this)[size_ - 1]; }
   const Value& back() const { return (*this)[size_ - 1]; }
 
+  /// Asks the processor for a value that will soon be read. Any index is allowed.
+  void prefetch(size_t index) const {
+    if (index >= size_) return;
+    const char* const value = blocks_[index / per_block].bytes + index % per_block * sizeof(Value);
+    __builtin_prefetch(value);
+    __builtin_prefetch(value + sizeof(Value) - 1);
+  }
+
   Iterator<Value> begin() { return {this, 0}; }
   Iterator<Value> end() { return {this, size_}; }
   Iterator<const Value> begin() const { return {this, 0}; }
