@@ -77,17 +77,17 @@ class CaptureFinder {
       : trace_(trace), named_(named), roles_(trace.catalog().names) {}
 
   std::vector<CapturedGraph> find() && {
-    for (const InMemoryTrace::OrderedEvent& event : trace_.events()) {
+    trace_.each_event([&](const InMemoryTrace::OrderedEvent& event) {
       if (event.kind == EventKind::call) add_call(event.index);
-      if (open_.empty() || (event.kind != EventKind::range_begin && event.kind != EventKind::range_end)) continue;
+      if (open_.empty() || (event.kind != EventKind::range_begin && event.kind != EventKind::range_end)) return;
       const auto capture = open_.find(process_of(trace_.spans()[event.index]));
-      if (capture == open_.end()) continue;
+      if (capture == open_.end()) return;
       if (event.kind == EventKind::range_begin) {
         capture->second.begin_range(event.index);
       } else {
         capture->second.end_range(event.index);
       }
-    }
+    });
     return std::move(graphs_);
   }
 

@@ -115,15 +115,15 @@ class LaunchMatcher {
 
   void group_launches() {
     CallRoles roles(catalog_.names);
-    for (const InMemoryTrace::OrderedEvent& event : trace_.events()) {
-      if (event.kind != EventKind::call) continue;
+    trace_.each_event([&](const InMemoryTrace::OrderedEvent& event) {
+      if (event.kind != EventKind::call) return;
       const HostSpan& call = trace_.spans()[event.index];
-      if (roles[call.name] != CallRole::graph_launch) continue;
+      if (roles[call.name] != CallRole::graph_launch) return;
       std::vector<GpuRecord*> records = records_of(event.index);
-      if (records.empty()) continue;
+      if (records.empty()) return;
       GraphKey key{catalog_.threads[call.thread].process, replayed_work(records, catalog_.names)};
       replays_[std::move(key)].launches.push_back({call.start, event.index});
-    }
+    });
   }
 
   void find_fits(const GraphKey& key, Replays& replays) {

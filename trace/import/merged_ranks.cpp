@@ -218,17 +218,16 @@ void assign_records_to_ranks(InMemoryTrace& trace, const MergedFile& file, std::
 void note_shared_pids(InMemoryTrace& trace) {
   Catalog& catalog = trace.catalog();
   HashMap<std::pair<uint32_t, NameId>, Nanos> step_ends;
-  for (const InMemoryTrace::OrderedEvent& event : trace.events()) {
-    if (event.kind != EventKind::range_begin) continue;
+  trace.each_event([&](const InMemoryTrace::OrderedEvent& event) {
+    if (event.kind != EventKind::range_begin) return;
     const HostSpan& range = trace.spans()[event.index];
-    if (!catalog.names[range.name].starts_with("ProfilerStep#")) continue;
+    if (!catalog.names[range.name].starts_with("ProfilerStep#")) return;
     const auto [end, added] = step_ends.try_emplace({process_of(trace, range), range.name}, range.end);
-    if (added || end->second <= range.start) continue;
+    if (added || end->second <= range.start) return;
     add_once(catalog.losses.notes,
              "The file seems to merge ranks that have the same pid, so their operators are mixed up. "
              "Give optally the ranks' own files.");
-    return;
-  }
+  });
 }
 
 }  // namespace optally::trace

@@ -77,7 +77,6 @@ class InMemoryTrace : public Source {
   static constexpr uint32_t no_owner = UINT32_MAX;
 
   /// These need the trace to be arranged. `call` is an index into the spans.
-  const SpillVector<OrderedEvent>& events() const { return events_; }
   void each_event(auto visit) const {
     // Most files list one thread after another, so in time order nearly every span would miss the cache.
     constexpr size_t events_ahead = 32;

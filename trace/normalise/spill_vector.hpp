@@ -45,6 +45,7 @@ class SpillVector {
   /// Asks the processor for a value that will soon be read. Any index is allowed.
   void prefetch(size_t index) const {
     if (index >= size_) return;
+    // Not address_of(), which would count the block as used. A prefetch brings no page in.
     const char* const value = blocks_[index / per_block].bytes + index % per_block * sizeof(Value);
     __builtin_prefetch(value);
     __builtin_prefetch(value + sizeof(Value) - 1);
